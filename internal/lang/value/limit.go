@@ -1,0 +1,63 @@
+package value
+
+import "fmt"
+
+const (
+	// MaxDepth is how deeply lists and dicts may nest.
+	MaxDepth = 500
+	// MaxItems is how many items one value may hold, counting a shared part each time it appears.
+	MaxItems = 20_000_000
+	// MaxText is the size in bytes of the largest text that is made from a value or a template.
+	MaxText = 256 << 20
+)
+
+// LimitError says that a value is past a limit. A list that contains itself always is.
+type LimitError struct {
+	Limit string
+}
+
+func (e *LimitError) Error() string {
+	return "the value " + e.Limit
+}
+
+// Walk bounds one recursive pass over a value. Past a limit it panics with a *LimitError,
+// which spares every comparison an error result; entry points defer Recover.
+type Walk struct {
+	depth int
+	items int
+}
+
+// Enter notes the start of a collection of size items.
+func (w *Walk) Enter(size int) {
+	w.depth++
+	w.items += size
+	if w.depth > MaxDepth {
+		panic(&LimitError{fmt.Sprintf("contains itself, or nests more than %d levels deep", MaxDepth)})
+	}
+	if w.items > MaxItems {
+		panic(&LimitError{fmt.Sprintf("holds more than %d items", MaxItems)})
+	}
+}
+
+// Leave notes the end of the collection last entered.
+func (w *Walk) Leave() {
+	w.depth--
+}
+
+// CheckText panics with a *LimitError if size is more than MaxText.
+func CheckText(size int) {
+	if size > MaxText {
+		panic(&LimitError{fmt.Sprintf("is more than %d MiB of text", MaxText>>20)})
+	}
+}
+
+// Recover, when deferred, turns a *LimitError panic into *err. Other panics go on.
+func Recover(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case *LimitError:
+		*err = cause
+	default:
+		panic(cause)
+	}
+}
