@@ -1,0 +1,21 @@
+package value
+
+import "slices"
+
+// SortedEntries returns a copy of the entries in the order of their keys.
+// If two keys have no order it returns the entries as they are, and the reason.
+func (d *Dict) SortedEntries() ([]Entry, error) {
+	var failure error
+	sorted := slices.Clone(d.Entries())
+	slices.SortFunc(sorted, func(a, b Entry) int {
+		order, err := Compare(a.Key, b.Key)
+		if err != nil {
+			failure = err
+		}
+		return order
+	})
+	if failure != nil {
+		return d.Entries(), failure
+	}
+	return sorted, nil
+}
