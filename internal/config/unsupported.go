@@ -1,0 +1,47 @@
+package config
+
+import (
+	"strings"
+
+	"brine/internal/lang/bind"
+	"brine/internal/lang/value"
+)
+
+// Settings that would change results or who is let in, and that Brine does not honour.
+// Settings that only tune Salt's own processes, sockets and caches have nothing to act on, and are accepted.
+const (
+	unsupportedAnywhere = `gitfs_remotes hgfs_remotes svnfs_remotes minionfs_mountpoint
+		module_dirs states_dirs grains_dirs render_dirs utils_dirs decrypt_pillar
+		state_aggregate snapper_states schedule engines`
+	unsupportedOnMinion = `beacons sudo_user mine_functions return`
+	unsupportedOnMaster = `reactor master_tops external_auth order_masters syndic_master peer peer_run event_return`
+)
+
+// Unsupported returns an error for each setting in use that Brine cannot honour.
+func (c *Config) Unsupported() []error {
+	names := unsupportedOnMinion
+	if c.Role == Master {
+		names = unsupportedOnMaster
+	}
+	var problems []error
+	for name := range strings.FieldsSeq(unsupportedAnywhere + " " + names) {
+		if inUse(c.Values.At(name)) {
+			problems = append(problems, c.Errorf(name, "the setting %q %w", name, bind.ErrUnsupported))
+		}
+	}
+	return problems
+}
+
+// inUse passes over the entries that Salt writes to minion.d for itself, such as __mine_interval.
+func inUse(setting value.Value) bool {
+	dict, ok := setting.(*value.Dict)
+	if !ok {
+		return value.Truthy(setting)
+	}
+	for _, name := range dict.Names() {
+		if !strings.HasPrefix(name, "__") && name != "enabled" {
+			return true
+		}
+	}
+	return false
+}
