@@ -26,6 +26,9 @@ type Dict struct {
 	names   map[string]int // set once there are more than maxUnindexed entries
 	others  map[any]int    // the same for keys that are not text
 	source  Source         // set while a lazy dict has keys left to load
+
+	// Ordered marks Python's OrderedDict, whose keys YAML and nested output do not sort.
+	Ordered bool
 }
 
 // NewDict makes a dict with room for size entries.
@@ -187,7 +190,7 @@ func (d *Dict) Clear() {
 
 // Copy returns a new dict with the same keys and values.
 func (d *Dict) Copy() *Dict {
-	copied := &Dict{entries: slices.Clone(d.Entries())}
+	copied := &Dict{entries: slices.Clone(d.Entries()), Ordered: d != nil && d.Ordered}
 	if len(copied.entries) > maxUnindexed {
 		copied.indexFrom(0)
 	}
