@@ -1,0 +1,166 @@
+// Package output prints results as Salt's outputters do, byte for byte.
+package output
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"brine/internal/lang/bind"
+	"brine/internal/lang/source"
+	"brine/internal/lang/value"
+)
+
+// Options are the settings that shape output. Start from Defaults, or bind them from the settings.
+type Options struct {
+	// Color turns colour on. The caller decides, from its flags and its terminal.
+	Color bool
+	// Retcode is that of the result. The nested outputter shows a failure in red.
+	Retcode int
+
+	// ColorTheme is a YAML file that maps colour names, such as RED, to ANSI codes.
+	ColorTheme string `salt:"color_theme"`
+	// StripColors replaces control characters in results with "?".
+	StripColors bool `salt:"strip_colors" default:"true"`
+	// Indent is a number of spaces (negative for one line) or "pretty", for json, yaml and pprint.
+	Indent       value.Value `salt:"output_indent"`
+	NestedIndent int         `salt:"nested_indent"`
+
+	// StateOutput is full, terse, mixed, changes or filter, with _id after it to show IDs in place of names.
+	StateOutput string `salt:"state_output" default:"full"`
+	// StateVerbose shows the states that succeeded without changes, unless StateOutputDiff hides them.
+	StateVerbose       bool `salt:"state_verbose" default:"true"`
+	StateOutputDiff    bool `salt:"state_output_diff"`
+	StateOutputProfile bool `salt:"state_output_profile" default:"true"`
+	StateOutputPercent bool `salt:"state_output_pct"`
+	StateCompressIDs   bool `salt:"state_compress_ids"`
+	// StateTabular is true to line terse output up in columns, or a format for each terse line.
+	StateTabular value.Value `salt:"state_tabular"`
+	// StateOutputExclude and StateOutputTerse list the results (True, False, None) that filter hides or shortens.
+	StateOutputExclude bind.CommaList `salt:"state_output_exclude"`
+	StateOutputTerse   bind.CommaList `salt:"state_output_terse"`
+
+	TableOptions
+}
+
+// Defaults returns the options of an empty settings file.
+func Defaults() Options {
+	options, _ := bind.Known[Options](nil) // Nothing is given, so nothing can be wrong.
+	return options
+}
+
+// printer collects the lines of one outputter.
+type printer struct {
+	*Options
+	colors *palette
+	out    []byte
+}
+
+type outputter func(p *printer, data value.Value) error
+
+// errShape says that the data is not what an outputter is for, so that nested shows it.
+var errShape = errors.New("the data does not suit the outputter")
+
+func outputters() map[string]outputter {
+	return map[string]outputter{
+		"highstate":           (*printer).highstate,
+		"json":                (*printer).json,
+		"key":                 (*printer).keys,
+		"nested":              (*printer).nested,
+		"newline_values_only": (*printer).values,
+		"no_return":           (*printer).noReturn,
+		"pprint":              (*printer).pprint,
+		"profile":             (*printer).profile,
+		"quiet":               func(*printer, value.Value) error { return nil },
+		"raw":                 (*printer).raw,
+		"table":               (*printer).table,
+		"txt":                 (*printer).txt,
+		"yaml":                (*printer).yaml,
+	}
+}
+
+// Names lists the outputters.
+func Names() []string {
+	return slices.Sorted(maps.Keys(outputters()))
+}
+
+func find(name string) (outputter, error) {
+	switch name {
+	case "", "grains":
+		name = "nested"
+	case "text":
+		name = "txt"
+	}
+	if found := outputters()[name]; found != nil {
+		return found, nil
+	}
+	return nil, fmt.Errorf("there is no outputter %q%s", name, source.Suggest(name, Names()))
+}
+
+// Check refuses an unknown outputter, so that a command can do so before it starts a job.
+func Check(name string) error {
+	_, err := find(name)
+	return err
+}
+
+// Write prints data, which is usually a dict from minion ids to their returns, in one write. It leaves data unchanged.
+func Write(w io.Writer, name string, data value.Value, options Options) (err error) {
+	defer value.Recover(&err)
+	show, err := find(name)
+	if err != nil {
+		return err
+	}
+	checkLimits(data, new(value.Walk))
+	p := &printer{Options: &options, colors: newPalette(&options)}
+	if err = show(p, data); errors.Is(err, errShape) {
+		p.out = p.out[:0]
+		err = p.nested(data)
+	}
+	if p.trimEnd(0); err != nil || len(p.out) == 0 {
+		return err
+	}
+	_, err = w.Write(append(p.out, '\n'))
+	return err
+}
+
+// checkLimits lets every outputter recurse without a guard of its own.
+func checkLimits(data value.Value, walk *value.Walk) {
+	items, _ := value.Items(data)
+	dict, _ := data.(*value.Dict)
+	if size := len(items) + dict.Len(); size > 0 {
+		walk.Enter(size)
+		for _, item := range items {
+			checkLimits(item, walk)
+		}
+		for _, entry := range dict.Entries() {
+			checkLimits(entry.Value, walk)
+		}
+		walk.Leave()
+	}
+}
+
+func (p *printer) write(parts ...string) {
+	for _, part := range parts {
+		p.out = append(p.out, part...)
+	}
+	value.CheckText(len(p.out))
+}
+
+// line writes a line in one colour.
+func (p *printer) line(color string, parts ...string) {
+	p.write(color)
+	p.write(parts...)
+	p.write(p.colors.end, "\n")
+}
+
+// capture returns what show writes, without writing it.
+func (p *printer) capture(show func() error) (string, error) {
+	start := len(p.out)
+	err := show()
+	text := strings.TrimSuffix(string(p.out[start:]), "\n")
+	p.out = p.out[:start]
+	return text, err
+}

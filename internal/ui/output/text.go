@@ -1,0 +1,157 @@
+package output
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"brine/internal/lang/value"
+)
+
+// safe makes untrusted text harmless to a terminal: only newlines and tabs are left of its control characters.
+func (p *printer) safe(text string) string {
+	if !p.StripColors {
+		return text
+	}
+	return strings.Map(func(char rune) rune { // It also replaces bytes that are not UTF-8.
+		if unicode.IsControl(char) && char != '\n' && char != '\t' {
+			return '?'
+		}
+		return char
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// show is the safe text of any value.
+func (p *printer) show(v value.Value) string {
+	if text, ok := asText(v); ok {
+		return p.safe(text)
+	}
+	return p.safe(value.Str(v))
+}
+
+// asText also takes bytes that spell text.
+func asText(v value.Value) (string, bool) {
+	if data, ok := v.(value.Bytes); ok {
+		return string(data), utf8.ValidString(string(data))
+	}
+	text, ok := v.(string)
+	return text, ok
+}
+
+func isSpace(char rune) bool {
+	return unicode.IsSpace(char) || 0x1c <= char && char <= 0x1f
+}
+
+// trimEnd removes white space from the end of what was written since start.
+func (p *printer) trimEnd(start int) {
+	p.out = p.out[:start+len(bytes.TrimRightFunc(p.out[start:], isSpace))]
+}
+
+func isLineEnd(char rune) bool {
+	return '\n' <= char && char <= '\r' || 0x1c <= char && char <= 0x1e || char == 0x85 || char == 0x2028 || char == 0x2029
+}
+
+// lines yields each line and its ending, as Python's splitlines divides them.
+func lines(text string) iter.Seq2[string, string] {
+	return func(yield func(line, ending string) bool) {
+		for text != "" {
+			end := strings.IndexFunc(text, isLineEnd)
+			if end < 0 {
+				end = len(text)
+			}
+			_, size := utf8.DecodeRuneInString(text[end:])
+			if strings.HasPrefix(text[end:], "\r\n") {
+				size = 2
+			}
+			if !yield(text[:end], text[end:end+size]) {
+				return
+			}
+			text = text[end+size:]
+		}
+	}
+}
+
+func width(text string) int {
+	return utf8.RuneCountInString(text)
+}
+
+func spaces(count int) string {
+	value.CheckText(count)
+	return strings.Repeat(" ", max(count, 0))
+}
+
+func alignRight(text string, size int) string {
+	return spaces(size-width(text)) + text
+}
+
+func alignLeft(text string, size int) string {
+	return text + spaces(size-width(text))
+}
+
+// sorted orders entries by their keys, or by the text of their keys where those have no order.
+func sorted(dict *value.Dict) []value.Entry {
+	entries, err := dict.SortedEntries()
+	if err != nil {
+		entries = slices.Clone(entries)
+		slices.SortStableFunc(entries, func(a, b value.Entry) int { return strings.Compare(value.Str(a.Key), value.Str(b.Key)) })
+	}
+	return entries
+}
+
+// wrap fills lines of a size, breaking at spaces, after hyphens, and inside words that fit no line.
+func wrap(text string, size int) []string {
+	var wrapped []string
+	for pieces := wrapPieces(text); len(pieces) > 0; {
+		if len(wrapped) > 0 && pieces[0][0] == ' ' {
+			pieces = pieces[1:]
+		}
+		var line []rune
+		for len(pieces) > 0 && len(line)+len(pieces[0]) <= size {
+			line, pieces = append(line, pieces[0]...), pieces[1:]
+		}
+		if len(pieces) > 0 && len(pieces[0]) > size {
+			head := string(pieces[0][:size-len(line)])
+			if hyphen := strings.LastIndexByte(head, '-'); hyphen > 0 && strings.Trim(head[:hyphen], "-") != "" {
+				head = head[:hyphen+1]
+			}
+			line, pieces[0] = append(line, []rune(head)...), pieces[0][width(head):]
+		}
+		if trimmed := strings.TrimRight(string(line), " "); trimmed != "" {
+			wrapped = append(wrapped, trimmed)
+		}
+	}
+	return wrapped
+}
+
+// wrapPieces divides text into runs of spaces, and words or their hyphenated parts.
+func wrapPieces(text string) [][]rune {
+	const tabSize = 8
+	var chars []rune
+	lineStart := 0
+	for _, char := range text {
+		switch char {
+		case '\n':
+			chars = append(chars, ' ')
+			lineStart = len(chars)
+		case '\t':
+			chars = append(chars, []rune(spaces(tabSize-(len(chars)-lineStart)%tabSize))...)
+		default:
+			chars = append(chars, char)
+		}
+	}
+	letter := func(i int) bool { return 0 <= i && i < len(chars) && (unicode.IsLetter(chars[i]) || chars[i] == '_') }
+	hyphen := func(i int) bool { return 0 <= i && i < len(chars) && chars[i] == '-' }
+	var pieces [][]rune
+	start := 0
+	for i := 1; i <= len(chars); i++ {
+		afterHyphen := hyphen(i-1) && letter(i-2) && (letter(i-3) || hyphen(i-3) && letter(i-4)) &&
+			letter(i) && (letter(i+1) || hyphen(i+1) && letter(i+2))
+		if i == len(chars) || afterHyphen || (chars[i] == ' ') != (chars[i-1] == ' ') {
+			pieces, start = append(pieces, chars[start:i]), i
+		}
+	}
+	return pieces
+}
