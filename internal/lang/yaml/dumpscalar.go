@@ -166,10 +166,11 @@ func (d *dumper) mayFoldAt(text string, i int) bool {
 func (d *dumper) writeFlowText(text string, indent int, folds bool) {
 	afterBreak := false
 	for i, char := range text {
+		breaks := isBreak(char) && char != '\r' // Only SingleQuote lets one through.
 		switch {
 		case folds && d.mayFoldAt(text, i) && text[i+1] != ' ':
 			d.startLine(indent)
-		case isBreak(char):
+		case breaks:
 			if char == '\n' && !afterBreak {
 				d.lineBreak('\n') // One alone would be read as a space.
 			}
@@ -180,7 +181,7 @@ func (d *dumper) writeFlowText(text string, indent int, folds bool) {
 			}
 			d.writeChar(char)
 		}
-		afterBreak = isBreak(char)
+		afterBreak = breaks
 	}
 	if afterBreak {
 		d.startLine(indent)

@@ -62,6 +62,8 @@ func (p *parser) resolve(read *node) value.Value {
 		p.fail(read.start, "an alias cannot have an anchor or a tag")
 	case read.kind >= flowNode:
 		return p.decorate(read.value, read.properties)
+	case read.kind == emptyNode && read.properties != nil && read.properties.tag == "!":
+		return p.remember("", read.properties)
 	case read.properties != nil && read.properties.tag != "":
 		return p.remember(p.taggedScalar(read.text, read.properties), read.properties)
 	case read.kind == textNode:
@@ -97,11 +99,11 @@ func (p *parser) word(text string) value.Value {
 }
 
 func (p *parser) resolveKey(read *node) value.Value {
-	if read.properties != nil && read.properties.tag != "" {
-		if read.properties.tag == standardTags+"merge" {
-			return mergeKey{}
-		}
-	} else if read.kind == plainNode && read.text == "<<" {
+	tag := ""
+	if read.properties != nil {
+		tag = read.properties.tag
+	}
+	if read.text == "<<" && (tag == "" && read.kind == plainNode || tag == "!" || tag == standardTags+"merge") {
 		return mergeKey{}
 	}
 	return p.checkKey(p.resolve(read), read.start)

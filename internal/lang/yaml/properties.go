@@ -175,9 +175,11 @@ func (p *parser) taggedScalar(text string, with *properties) value.Value {
 			return number
 		}
 	case "binary":
-		if data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err == nil {
-			return value.Bytes(data)
+		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+		if err != nil {
+			p.fail(with.start, "the text after the tag !!binary is not base64: %w", err)
 		}
+		return value.Bytes(data)
 	}
 	p.failTag(with)
 	return nil
