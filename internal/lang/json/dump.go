@@ -208,7 +208,9 @@ func (w *writer) string(text string) {
 		}
 		i += size
 	}
-	w.out = append(append(out, text[copied:]...), '"')
+	out = append(out, text[copied:]...)
+	out = append(out, '"')
+	w.out = out
 }
 
 func appendEscaped(out []byte, char rune) []byte {

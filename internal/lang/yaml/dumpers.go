@@ -61,7 +61,7 @@ func (o *DumpOptions) set(name string, argument value.Value) error {
 		o.Indent = number
 	case name == "width" && (isNumber || !isSet):
 		o.Width = number
-	case name == "default_style" && len(text) == 1 && strings.Contains(`'"|>`, text):
+	case name == "default_style" && len(text) == 1 && consistsOf(text, `'"|>`):
 		o.Style = text[0]
 	case (name == "default_style" || name == "canonical") && !isSet:
 	default:
