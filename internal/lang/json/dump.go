@@ -191,7 +191,8 @@ func (w *writer) key(key value.Value) error {
 }
 
 func (w *writer) string(text string) {
-	out, copied := append(w.out, '"'), 0
+	out, copied := w.out, 0
+	out = append(out, '"')
 	for i := 0; i < len(text); {
 		if char := text[i]; ' ' <= char && char < 0x7f && char != '"' && char != '\\' {
 			i++
