@@ -9,7 +9,7 @@ import (
 )
 
 // Up to this size a scan is quicker than a hash table.
-const maxUnindexed = 8
+const maxUnindexed = 16
 
 // Entry is one key of a Dict and its value.
 type Entry struct {

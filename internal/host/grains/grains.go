@@ -1,0 +1,168 @@
+// Package grains gathers facts about this machine. Each group of facts is gathered when one of them is first read.
+package grains
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"brine/internal/config"
+	"brine/internal/lang/value"
+)
+
+// A probe that hangs, such as a DNS query, must not hold up a job for long.
+const probeTimeout = 3 * time.Second
+
+// Set is the grains of this machine. It is safe for concurrent use; callers must not change what it returns.
+type Set struct {
+	config  *config.Config
+	id      string
+	current atomic.Pointer[snapshot]
+}
+
+type snapshot struct {
+	// static holds the grains file and the `grains` setting, which win over what is detected.
+	static *value.Dict
+	groups []group
+}
+
+type group struct {
+	names  []string
+	gather func() *value.Dict
+}
+
+// New returns the grains of the minion with the given settings and id.
+func New(settings *config.Config, id string) (*Set, error) {
+	set := &Set{config: settings, id: id}
+	return set, set.Refresh(context.Background())
+}
+
+// File is where grains.setval and its kin keep a minion's own grains.
+func File(settings *config.Config) string {
+	return settings.Path("grains")
+}
+
+type grainSettings struct {
+	Grains    *value.Dict `salt:"grains"`
+	DeepMerge bool        `salt:"grains_deep_merge"`
+	FQDNs     bool        `salt:"enable_fqdns_grains" default:"true"`
+	GPUs      bool        `salt:"enable_gpu_grains" default:"true"`
+}
+
+// Refresh forgets what was gathered, and reads the grains file again.
+func (s *Set) Refresh(context.Context) error {
+	settings, err := config.Section[grainSettings](s.config)
+	if err != nil {
+		return err
+	}
+	_, static, err := config.ReadDict(File(s.config))
+	if err != nil {
+		return err
+	}
+	if settings.DeepMerge {
+		value.MergeInto(static, settings.Grains.Clone(), false)
+	} else {
+		static.Update(settings.Grains)
+	}
+	next := &snapshot{static: static}
+	add := func(names string, gather func() *value.Dict) {
+		next.groups = append(next.groups, group{strings.Fields(names), sync.OnceValue(gather)})
+	}
+	add("id master server_id saltversion saltversioninfo brineversion saltpath pythonversion pythonexecutable pythonpath", s.identity)
+	add("os os_family osfullname oscodename osrelease osrelease_info osmajorrelease osfinger lsb_distrib_id lsb_distrib_release lsb_distrib_codename lsb_distrib_description", operatingSystem)
+	add("kernel kernelrelease kernelversion nodename localhost cpuarch ps", kernel)
+	add("osarch", packageArchitecture)
+	add("init efi transactional machine_id kernelparams selinux", boot)
+	add("systemd", systemd)
+	add("num_cpus cpu_model cpu_flags mem_total swap_total", processorAndMemory)
+	add("virtual virtual_subtype", virtualization)
+	add("biosvendor biosversion biosreleasedate manufacturer productname boardname serialnumber uuid", firmware)
+	add("disks ssds", disks)
+	add("gpus num_gpus", func() *value.Dict { return graphics(settings.GPUs) })
+	add("cwd path systempath shell pid uid gid username groupname locale_info", ownProcess)
+	add("fqdn host domain", hostNames)
+	add("fqdn_ip4 fqdn_ip6", hostAddresses)
+	add("fqdns", func() *value.Dict { return reverseNames(settings.FQDNs) })
+	add("ipv4 ipv6 ip_interfaces ip4_interfaces ip6_interfaces hwaddr_interfaces", interfaces)
+	add("dns ip_gw ip4_gw ip6_gw", routing)
+	s.current.Store(next)
+	return nil
+}
+
+// Get returns one grain.
+func (s *Set) Get(name string) (value.Value, bool) {
+	now := s.current.Load()
+	if grain, ok := now.static.Get(name); ok {
+		return grain, true
+	}
+	for _, group := range now.groups {
+		if slices.Contains(group.names, name) {
+			return group.gather().Get(name)
+		}
+	}
+	return nil, false
+}
+
+// Entries returns every grain.
+func (s *Set) Entries() []value.Entry {
+	now := s.current.Load()
+	var gathering sync.WaitGroup
+	for _, group := range now.groups {
+		gathering.Go(func() { group.gather() })
+	}
+	gathering.Wait()
+	all := value.NewDict(96)
+	for _, group := range now.groups {
+		all.Update(group.gather())
+	}
+	all.Update(now.static)
+	return all.Entries()
+}
+
+// Fixed is grains that were gathered elsewhere, such as a minion's on its master.
+type Fixed struct {
+	*value.Dict
+}
+
+// Refresh does nothing: there is no machine to look at.
+func (Fixed) Refresh(context.Context) error { return nil }
+
+// readText returns a file without surrounding space, or "" if it cannot be read: a grain that cannot be had is left out.
+func readText(path string) string {
+	data, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(data))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// ask returns what a program prints, or "" if it fails.
+func ask(program string, args ...string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	output, err := exec.CommandContext(ctx, program, args...).Output()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(output))
+}
+
+// fields reads lines of the form KEY<separator>VALUE. The first of a repeated key wins.
+func fields(text, separator string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		key, rest, ok := strings.Cut(line, separator)
+		key = strings.TrimSpace(key)
+		if _, seen := found[key]; ok && !seen {
+			found[key] = strings.Trim(strings.TrimSpace(rest), `"'`)
+		}
+	}
+	return found
+}

@@ -1,0 +1,172 @@
+package grains
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"brine/internal/lang/value"
+)
+
+// FQDN returns the host's canonical name, or its plain name if that cannot be resolved.
+func FQDN() string {
+	name := uname().node
+	for line := range strings.Lines(readText("/etc/hosts")) {
+		line, _, _ = strings.Cut(line, "#")
+		if words := strings.Fields(line); len(words) > 1 && slices.Contains(words[1:], name) {
+			if strings.HasPrefix(words[1], "localhost") {
+				return name
+			}
+			return words[1]
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	if canonical, err := net.DefaultResolver.LookupCNAME(ctx, name); err == nil {
+		return strings.TrimSuffix(canonical, ".")
+	}
+	return name
+}
+
+func hostNames() *value.Dict {
+	fqdn := FQDN()
+	host, domain, _ := strings.Cut(fqdn, ".")
+	return value.DictOf("fqdn", fqdn, "host", host, "domain", domain)
+}
+
+func hostAddresses() *value.Dict {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", FQDN())
+	four, six := byFamily(addresses)
+	return value.DictOf("fqdn_ip4", four, "fqdn_ip6", six)
+}
+
+func byFamily(addresses []netip.Addr) (four, six *value.List) {
+	four, six = value.NewList(), value.NewList()
+	for _, address := range addresses {
+		if address = address.Unmap(); address.Is4() {
+			four.Append(address.String())
+		} else {
+			six.Append(address.String())
+		}
+	}
+	return four, six
+}
+
+func addressesOf(found []net.Addr) []netip.Addr {
+	var addresses []netip.Addr
+	for _, address := range found {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			addresses = append(addresses, prefix.Addr())
+		}
+	}
+	return addresses
+}
+
+func interfaces() *value.Dict {
+	both, fours, sixes, hardware := &value.Dict{}, &value.Dict{}, &value.Dict{}, &value.Dict{}
+	var all []netip.Addr
+	devices, _ := net.Interfaces()
+	for _, device := range devices {
+		found, _ := device.Addrs()
+		addresses := addressesOf(found)
+		all = append(all, addresses...)
+		four, six := byFamily(addresses)
+		fours.Set(device.Name, four)
+		sixes.Set(device.Name, six)
+		both.Set(device.Name, value.NewList(slices.Concat(four.Items, six.Items)...))
+		if len(device.HardwareAddr) == 0 {
+			device.HardwareAddr = make(net.HardwareAddr, 6)
+		}
+		hardware.Set(device.Name, device.HardwareAddr.String())
+	}
+	slices.SortFunc(all, netip.Addr.Compare)
+	four, six := byFamily(slices.Compact(all))
+	return value.DictOf("ipv4", four, "ipv6", six, "ip_interfaces", both,
+		"ip4_interfaces", fours, "ip6_interfaces", sixes, "hwaddr_interfaces", hardware)
+}
+
+func reverseNames(enabled bool) *value.Dict {
+	if !enabled {
+		return value.DictOf("fqdns", value.NewList())
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	found, _ := net.InterfaceAddrs()
+	addresses := slices.DeleteFunc(addressesOf(found), func(address netip.Addr) bool { return !address.IsGlobalUnicast() })
+	answers := make([][]string, len(addresses))
+	var asking sync.WaitGroup
+	for i, address := range addresses {
+		asking.Go(func() { answers[i], _ = net.DefaultResolver.LookupAddr(ctx, address.String()) })
+	}
+	asking.Wait()
+	names := slices.Concat(answers...)
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, ".")
+	}
+	slices.Sort(names)
+	return value.DictOf("fqdns", value.ListOf(slices.Compact(names)))
+}
+
+func routing() *value.Dict {
+	four, six := gateway4(readText("/proc/net/route")), gateway6(readText("/proc/net/ipv6_route"))
+	return value.DictOf("dns", resolver(readText("/etc/resolv.conf")),
+		"ip4_gw", four, "ip6_gw", six, "ip_gw", value.Truthy(four) || value.Truthy(six))
+}
+
+// gateway4 returns the default route's gateway, true if it has none, or false if there is no such route.
+func gateway4(table string) value.Value {
+	for line := range strings.Lines(table) {
+		if words := strings.Fields(line); len(words) > 7 && words[1] == "00000000" && words[7] == "00000000" {
+			number, _ := strconv.ParseUint(words[2], 16, 32)
+			return gatewayGrain(binary.NativeEndian.AppendUint32(nil, uint32(number)))
+		}
+	}
+	return false
+}
+
+func gateway6(table string) value.Value {
+	for line := range strings.Lines(table) {
+		if words := strings.Fields(line); len(words) == 10 && words[1] == "00" && words[9] != "lo" {
+			raw, _ := hex.DecodeString(words[4])
+			return gatewayGrain(raw)
+		}
+	}
+	return false
+}
+
+func gatewayGrain(raw []byte) value.Value {
+	if address, ok := netip.AddrFromSlice(raw); ok && !address.IsUnspecified() {
+		return address.String()
+	}
+	return true
+}
+
+func resolver(text string) *value.Dict {
+	var servers []netip.Addr
+	all := value.NewList()
+	settings := map[string][]string{}
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(line)
+		if len(words) < 2 {
+			continue
+		}
+		settings[words[0]] = append(settings[words[0]], words[1:]...)
+		if address, err := netip.ParseAddr(words[1]); err == nil && words[0] == "nameserver" {
+			servers = append(servers, address)
+			all.Append(address.String())
+		}
+	}
+	four, six := byFamily(servers)
+	return value.DictOf("nameservers", all, "ip4_nameservers", four, "ip6_nameservers", six,
+		"sortlist", value.ListOf(settings["sortlist"]), "domain", strings.Join(settings["domain"], " "),
+		"search", value.ListOf(settings["search"]), "options", value.ListOf(settings["options"]))
+}
