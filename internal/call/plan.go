@@ -75,7 +75,12 @@ type Step struct {
 	SLS, Saltenv     string
 	// Args holds every argument as it was written, requisites included.
 	Args *value.Dict
-	// Position is where the state is declared, and Locator places the entries of Args.
-	Position source.Position
-	Locator  source.Locator
+	// Locator places Offset, where the state is declared, and the entries of Args.
+	Locator source.Locator
+	Offset  int
+}
+
+// Position returns where the state is declared.
+func (s *Step) Position() source.Position {
+	return s.Locator.Locate(s.Offset)
 }
