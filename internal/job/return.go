@@ -1,0 +1,96 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/klauspost/compress/s2"
+
+	"brine/internal/lang/msgpack"
+	"brine/internal/lang/value"
+)
+
+// MaxReturn is the size in bytes of the largest return. Redis holds no string past 512 MiB.
+const MaxReturn = 500 << 20
+
+// Return is a Result as it is sent and stored. A master passes its data on without unpacking it.
+type Return struct {
+	Retcode   int    `msg:"retcode"`
+	Outputter string `msg:"out"`
+	// Size is the length of Data. It is set also where Data was not loaded.
+	Size int    `msg:"size"`
+	Data Packed `msg:"data"`
+}
+
+// NewReturn packs a result. One that cannot be packed becomes a failure that says so.
+func NewReturn(result Result) Return {
+	data, err := Pack(result.Value)
+	if err != nil {
+		return NewReturn(Verdict(Result{}, fmt.Errorf("the job ended with retcode %d, but its result cannot be sent: %w", result.Retcode, err)))
+	}
+	return Return{Retcode: result.Retcode, Outputter: result.Outputter, Size: len(data), Data: data}
+}
+
+// Result unpacks the return. Data that cannot be read is replaced with a message; the retcode stands.
+func (r Return) Result() Result {
+	unpacked, err := Unpack[value.Value](r.Data)
+	if err != nil {
+		return Result{Value: "The returned data cannot be read: " + err.Error(), Retcode: r.Retcode}
+	}
+	return Result{Value: unpacked, Retcode: r.Retcode, Outputter: r.Outputter}
+}
+
+// Packed is data in its stored form: one byte that names the format, and then MessagePack in that format.
+type Packed []byte
+
+const (
+	formatPlain = 1
+	formatS2    = 2
+	// Below this size, compression saves too little.
+	minCompressed = 512
+)
+
+// Pack returns the stored form of a value or a record.
+func Pack[T any](item T) (Packed, error) {
+	plain, err := msgpack.Append(append(make([]byte, 0, 256), formatPlain), item)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(plain) > MaxReturn:
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxReturn>>20)
+	case len(plain) < minCompressed:
+		return plain, nil
+	}
+	compressed := s2.Encode(nil, plain[1:])
+	if len(compressed) >= len(plain) {
+		return plain, nil
+	}
+	return append(Packed{formatS2}, compressed...), nil
+}
+
+// Plain returns the MessagePack inside.
+func (p Packed) Plain() ([]byte, error) {
+	if len(p) == 0 {
+		return nil, errors.New("it is empty")
+	}
+	switch format, body := p[0], p[1:]; format {
+	case formatPlain:
+		return body, nil
+	case formatS2:
+		if size, err := s2.DecodedLen(body); err == nil && size > MaxReturn {
+			return nil, fmt.Errorf("it unpacks to more than %d MiB", MaxReturn>>20)
+		}
+		return s2.Decode(nil, body)
+	default:
+		return nil, fmt.Errorf("its format, %d, is from a later release of Brine", format)
+	}
+}
+
+// Unpack reads what Pack made.
+func Unpack[T any](packed Packed) (item T, err error) {
+	plain, err := packed.Plain()
+	if err != nil {
+		return item, err
+	}
+	return msgpack.Unmarshal[T](plain)
+}

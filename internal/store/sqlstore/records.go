@@ -1,0 +1,34 @@
+package sqlstore
+
+import (
+	"context"
+
+	"brine/internal/job"
+)
+
+// Record is one named piece of what a master knows besides jobs, such as a minion's key or grains.
+type Record struct {
+	Bank, Name string
+	// Data is nil to remove the record.
+	Data job.Packed
+}
+
+// Records returns a whole bank, by name.
+func (s *Store) Records(ctx context.Context, bank string) (map[string]job.Packed, error) {
+	return s.blobs(ctx, statement(`SELECT name, data FROM brine_records WHERE bank = $1`, bank))
+}
+
+// Save writes or removes records, all or none.
+func (s *Store) Save(ctx context.Context, records ...Record) error {
+	statements := make([]Statement, len(records))
+	for i, record := range records {
+		if record.Data == nil {
+			statements[i] = statement(`DELETE FROM brine_records WHERE bank = $1 AND name = $2`, record.Bank, record.Name)
+			continue
+		}
+		statements[i] = statement(`INSERT INTO brine_records (bank, name, data) VALUES ($1, $2, $3)
+			ON CONFLICT (bank, name) DO UPDATE SET data = excluded.data`, record.Bank, record.Name, []byte(record.Data))
+	}
+	_, err := s.Commit(ctx, statements...)
+	return err
+}
