@@ -44,8 +44,12 @@ type Env struct {
 	Saltenv, Pillarenv string
 	// Test is set under test=True, for templates. A state's Plan has no need of it.
 	Test bool
+	// Function is the name by which the running execution function was called.
+	Function string
 	// FromTemplate is set for a function that a template called.
 	FromTemplate bool
+	// InStateRun is set inside a run that has settled the state lock, so that a run within it does not wait for itself.
+	InStateRun bool
 	// Step is the state being run, if any.
 	Step *Step
 	// RunAs and Umask are the state's defaults for its commands and files.

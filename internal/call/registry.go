@@ -32,6 +32,8 @@ type Declaration struct {
 	Type reflect.Type
 	// ReadOnly says that the function changes nothing, so running it twice does no harm.
 	ReadOnly bool
+	// Templating says that it changes nothing itself, though a template that it renders may.
+	Templating bool
 
 	once sync.Once
 	spec *bind.Spec
@@ -93,6 +95,14 @@ func AddQuery[T Function](r *Registry, names ...string) {
 	r.Functions.add(reflect.TypeFor[T](), true, names)
 }
 
+// AddTemplating declares an execution function that only renders templates.
+func AddTemplating[T Function](r *Registry, names ...string) {
+	AddFunction[T](r, names...)
+	for _, name := range names {
+		r.Functions[name].Templating = true
+	}
+}
+
 // AddState declares a state function.
 func AddState[T State](r *Registry, names ...string) {
 	r.States.add(reflect.TypeFor[T](), false, names)
@@ -111,13 +121,14 @@ func (e *Env) Call(ctx context.Context, name string, args []value.Value, kwargs 
 	if err != nil {
 		return job.Result{}, fmt.Errorf("%s: %w", name, err)
 	}
-	if !declaration.ReadOnly {
+	if !declaration.ReadOnly && !declaration.Templating {
 		if e.Inert {
 			return job.Result{}, fmt.Errorf("%s %w", name, ErrInert)
 		}
 		defer e.Changed()
 	}
 	inner := *e
+	inner.Function = name
 	if inner.depth++; inner.depth > maxCallDepth {
 		return job.Result{}, fmt.Errorf("%s: functions call each other more than %d deep", name, maxCallDepth)
 	}

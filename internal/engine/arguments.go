@@ -141,3 +141,18 @@ func Bind(env *call.Env, step *sls.Step) (call.State, error) {
 	state, bindErr := bindState(declaration, step, step.Args)
 	return state, errors.Join(err, bindErr)
 }
+
+// Declared checks that a step's function exists and is given every argument that it requires.
+func Declared(env *call.Env, step *sls.Step) error {
+	declaration, err := env.Registry.States.Find(step.Module + "." + step.Function)
+	if err != nil {
+		return fmt.Errorf("the state function %w", err)
+	}
+	_, err = declaration.Spec().Bind(nil, ownArguments(declaration, step.Args))
+	for _, fault := range bind.Faults(err) {
+		if fault.Offset < 0 {
+			return fmt.Errorf("%s: %w", declaration.Name, fault)
+		}
+	}
+	return nil
+}

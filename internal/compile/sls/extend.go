@@ -64,7 +64,7 @@ func (h *High) ApplyExtends() {
 		}
 		if extended == nil {
 			h.failf(extension.offset, "Cannot extend ID '%s': no state in this run has it; is an include missing?%s",
-				extension.id, source.Suggest(extension.id, h.ids()))
+				extension.id, source.Suggest(extension.id, h.IDs()))
 			continue
 		}
 		for _, addition := range extension.declarations {
@@ -167,7 +167,7 @@ func (h *High) applyOne(finder *finder, declared *declaration, arg value.Entry) 
 			if wanted.bare || wanted.module == "sls" || strings.HasPrefix(name, "use") {
 				report = h.warnf
 			}
-			report(wanted.offset, "`%s` names `%s`, which is not in this run%s", name, wanted, source.Suggest(wanted.name, h.ids()))
+			report(wanted.offset, "`%s` names `%s`, which is not in this run%s", name, wanted, source.Suggest(wanted.name, h.IDs()))
 		}
 		for _, target := range targets {
 			switch name {

@@ -167,7 +167,8 @@ func (h *High) HasID(id string) bool {
 	return h.byID[id] != nil
 }
 
-func (h *High) ids() []string {
+// IDs lists the declared IDs.
+func (h *High) IDs() []string {
 	ids := make([]string, len(h.blocks))
 	for i, block := range h.blocks {
 		ids[i] = block.id

@@ -203,3 +203,10 @@ func systemd() *value.Dict {
 	}
 	return value.DictOf("systemd", value.DictOf("version", words[1], "features", features))
 }
+
+// System returns the grains that name the operating system and its kernel.
+func System() *value.Dict {
+	system := operatingSystem()
+	system.Update(kernel())
+	return system
+}

@@ -134,3 +134,11 @@ func PositionOf(err error) Position {
 	}
 	return Position{}
 }
+
+// Brief returns err on one line if it has a place, and whole otherwise.
+func Brief(err error) string {
+	if placed, ok := errors.AsType[*Error](err); ok {
+		return placed.Brief()
+	}
+	return err.Error()
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/lang/textwrap"
 	"brine/internal/lang/value"
 )
 
@@ -227,7 +228,7 @@ func (r *run) full(one state, color, changes string) {
 	r.line(color, "     Changes:   ", changes)
 	if one.Has("warnings") {
 		r.warned++
-		text := strings.Join(wrap(r.warnings(one), warningWidth), "\n"+spaces(fieldIndent))
+		text := strings.Join(textwrap.Wrap(r.warnings(one), warningWidth), "\n"+spaces(fieldIndent))
 		r.write("   ", r.colors.lightRed, " Warnings: ", strings.TrimLeft(text, " "), r.colors.end, "\n")
 	}
 }

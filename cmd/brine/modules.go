@@ -1,0 +1,31 @@
+package main
+
+import (
+	"brine/internal/call"
+	"brine/internal/modules/config"
+	"brine/internal/modules/environ"
+	"brine/internal/modules/grains"
+	"brine/internal/modules/log"
+	"brine/internal/modules/match"
+	"brine/internal/modules/module"
+	"brine/internal/modules/pillar"
+	"brine/internal/modules/slsutil"
+	"brine/internal/modules/state"
+	"brine/internal/modules/test"
+)
+
+// modules returns every function and state that a user can call.
+func modules() *call.Registry {
+	return call.NewRegistry(
+		config.Register,
+		environ.Register,
+		grains.Register,
+		log.Register,
+		match.Register,
+		module.Register,
+		pillar.Register,
+		slsutil.Register,
+		state.Register,
+		test.Register,
+	)
+}

@@ -1,0 +1,118 @@
+// Package match has the functions that test this machine against a target.
+package match
+
+import (
+	"cmp"
+	"context"
+
+	"brine/internal/call"
+	"brine/internal/compile/target"
+	"brine/internal/lang/value"
+)
+
+// Register adds this package's functions.
+func Register(r *call.Registry) {
+	for _, kind := range target.Kinds() {
+		call.AddQuery[Match](r, "match."+kind)
+	}
+	call.AddQuery[FilterBy](r, "match.filter_by")
+	call.AddQuery[SearchBy](r, "match.search_by")
+}
+
+func matches(ctx context.Context, env *call.Env, kind string, expression value.Value, id, delimiter string) (bool, error) {
+	nodegroups, _ := env.Config.Values.At("nodegroups").(*value.Dict)
+	matcher, err := target.Compile(kind, expression, target.Options{Nodegroups: nodegroups, Delimiter: delimiter})
+	if err != nil {
+		return false, err
+	}
+	matched := matcher(target.Machine{ID: cmp.Or(id, env.ID), Grains: env.Grains, Pillar: func() *value.Dict {
+		var pillar *value.Dict
+		pillar, err = env.Pillar(ctx)
+		return pillar
+	}})
+	return matched, err
+}
+
+// Match reports whether this machine matches a target of the type that the function is named for.
+type Match struct {
+	// Target is the expression.
+	Target value.Value `salt:"tgt,required"`
+	// Second is the id to match in place of this machine's or, for grains and pillar, the delimiter of the keys.
+	Second string `salt:"minion_id,alias=delimiter"`
+}
+
+// Run implements call.Function.
+func (a Match) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	switch kind := env.Function[len("match."):]; kind {
+	case "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact":
+		return matches(ctx, env, kind, a.Target, "", a.Second)
+	default:
+		return matches(ctx, env, kind, a.Target, a.Second, "")
+	}
+}
+
+// SearchBy lists the keys of a table that have a target which this machine matches.
+type SearchBy struct {
+	// Lookup maps names to lists of targets.
+	Lookup *value.Dict `salt:"lookup,required"`
+	// Kind is the type of the targets.
+	Kind string `salt:"tgt_type" default:"compound"`
+	// ID is matched in place of this machine's.
+	ID string `salt:"minion_id"`
+}
+
+// Run implements call.Function.
+func (a SearchBy) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	found := value.NewList()
+	for name, targets := range a.Lookup.All() {
+		for _, expression := range value.OneOrMany(targets) {
+			matched, err := matches(ctx, env, a.Kind, expression, a.ID, "")
+			if err != nil {
+				return nil, err
+			}
+			if matched {
+				found.Append(name)
+			}
+		}
+	}
+	if len(found.Items) == 0 {
+		return nil, nil
+	}
+	return found, nil
+}
+
+// FilterBy returns the value of the first target in a table that this machine matches.
+type FilterBy struct {
+	// Lookup maps targets to values.
+	Lookup *value.Dict `salt:"lookup,required"`
+	// Kind is the type of the targets.
+	Kind string `salt:"tgt_type" default:"compound"`
+	// ID is matched in place of this machine's.
+	ID string `salt:"minion_id"`
+	// Merge is a dict to lay over the value.
+	Merge *value.Dict `salt:"merge"`
+	// MergeLists adds to lists in that merge rather than replacing them.
+	MergeLists bool `salt:"merge_lists"`
+	// Default is the key to use if none matches.
+	Default string `salt:"default" default:"default"`
+}
+
+// Run implements call.Function.
+func (a FilterBy) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	for expression, chosen := range a.Lookup.All() {
+		matched, err := matches(ctx, env, a.Kind, value.Str(expression), a.ID, "")
+		if err != nil {
+			return nil, err
+		}
+		if !matched {
+			continue
+		}
+		if dict, ok := chosen.(*value.Dict); ok {
+			value.MergeInto(dict, a.Merge.Clone(), a.MergeLists)
+		} else if chosen == nil && a.Merge.Len() > 0 {
+			chosen = a.Merge
+		}
+		return chosen, nil
+	}
+	return a.Lookup.At(a.Default), nil
+}
