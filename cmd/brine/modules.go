@@ -11,6 +11,7 @@ import (
 	"brine/internal/modules/pillar"
 	"brine/internal/modules/slsutil"
 	"brine/internal/modules/state"
+	"brine/internal/modules/sys"
 	"brine/internal/modules/test"
 )
 
@@ -26,6 +27,7 @@ func modules() *call.Registry {
 		pillar.Register,
 		slsutil.Register,
 		state.Register,
+		sys.Register,
 		test.Register,
 	)
 }

@@ -1,0 +1,3 @@
+site:
+  name: example.com
+  database: {host: db1, port: 5432, name: shop}

@@ -1,0 +1,8 @@
+default:
+  workers: 2
+  user: www
+  sites: {}
+Debian:
+  user: www-data
+RedHat:
+  user: nginx
