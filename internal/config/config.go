@@ -169,3 +169,12 @@ func (c *Config) Text(setting string) string {
 	text, _ := bind.Text(c.Values.At(setting))
 	return text
 }
+
+// Inherit takes a setting that other's files give and these settings leave at its default.
+func (c *Config) Inherit(other *Config, setting string) {
+	position, given := other.positions[setting]
+	if given && value.Equal(c.Values.At(setting), defaults(c.Dir, c.Role).At(setting)) {
+		c.Values.Set(setting, other.Values.At(setting))
+		c.positions[setting] = position
+	}
+}

@@ -97,13 +97,15 @@ func (c *Compiler) describe(env *call.Env, problem error) string {
 func (c *Compiler) Render(ctx context.Context, env *call.Env, request call.PillarRequest) (*value.Dict, []error) {
 	// Templates and targets see no pillar, unless external pillars come first.
 	env = env.WithPillar(request)
-	env.Pillars = nested{}
+	visible := &Fixed{}
+	env.Pillars = visible
 	env.SetPillar(&value.Dict{})
 	run := &run{Compiler: c, env: env, tree: env.NewTree(c.roots), rendered: map[renderKey]*value.Dict{}}
 	pillar := request.Override.Clone()
 	if c.ExternalFirst {
 		pillar = run.addExternal(ctx, pillar)
-		env.SetPillar(pillar.Clone())
+		visible.Data = pillar.Clone()
+		env.SetPillar(visible.Data)
 	}
 	pillarenv := request.Pillarenv
 	if c.Strategy == "none" {
@@ -121,15 +123,20 @@ func (c *Compiler) Render(ctx context.Context, env *call.Env, request call.Pilla
 	return run.merge(pillar, request.Override.Clone()), run.problems
 }
 
-// nested answers a pillar template that asks for a fresh pillar, which would never end.
-type nested struct{}
+// Fixed implements call.Pillars with a pillar that was compiled already.
+type Fixed call.Pillar
 
-func (nested) Current(context.Context, *call.Env) (call.Pillar, error) {
-	return call.Pillar{Data: &value.Dict{}}, nil
+// Current implements call.Pillars.
+func (f *Fixed) Current(ctx context.Context, env *call.Env) (call.Pillar, error) {
+	return f.Compile(ctx, env, call.PillarRequest{})
 }
 
-func (nested) Compile(context.Context, *call.Env, call.PillarRequest) (call.Pillar, error) {
-	return call.Pillar{}, errors.New("the pillar cannot be compiled from inside itself; use pillar.get")
+// Compile implements call.Pillars.
+func (f *Fixed) Compile(_ context.Context, _ *call.Env, request call.PillarRequest) (call.Pillar, error) {
+	data := f.Data.Clone()
+	value.MergeInto(data, request.Override.Clone(), false)
+	return call.Pillar{Data: data, Secrets: f.Secrets}, nil
 }
 
-func (nested) Refresh(context.Context, *call.Env) error { return nil }
+// Refresh implements call.Pillars.
+func (*Fixed) Refresh(context.Context, *call.Env) error { return nil }

@@ -1,6 +1,8 @@
 package sls
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -63,8 +65,8 @@ func (h *High) ApplyExtends() {
 			}
 		}
 		if extended == nil {
-			h.failf(extension.offset, "Cannot extend ID '%s': no state in this run has it; is an include missing?%s",
-				extension.id, source.Suggest(extension.id, h.IDs()))
+			hint := cmp.Or(source.Suggest(extension.id, h.IDs()), "; is an include missing?")
+			h.failf(extension.offset, "%w", &MissingError{extension.id, "Cannot extend ID '" + extension.id + "': no state in this run has it" + hint})
 			continue
 		}
 		for _, addition := range extension.declarations {
@@ -167,7 +169,8 @@ func (h *High) applyOne(finder *finder, declared *declaration, arg value.Entry) 
 			if wanted.bare || wanted.module == "sls" || strings.HasPrefix(name, "use") {
 				report = h.warnf
 			}
-			report(wanted.offset, "`%s` names `%s`, which is not in this run%s", name, wanted, source.Suggest(wanted.name, h.IDs()))
+			message := fmt.Sprintf("%s: `%s` is not in this run%s", name, wanted, source.Suggest(wanted.name, h.IDs()))
+			report(wanted.offset, "%w", &MissingError{wanted.name, message})
 		}
 		for _, target := range targets {
 			switch name {

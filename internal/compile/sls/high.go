@@ -2,8 +2,10 @@
 package sls
 
 import (
+	"maps"
 	"slices"
 
+	"brine/internal/call"
 	"brine/internal/lang/source"
 	"brine/internal/lang/value"
 )
@@ -12,7 +14,10 @@ import (
 type High struct {
 	// Errors are the faults that stop a run. Warnings are those that Salt lets pass.
 	Errors, Warnings []error
+	// Unrendered lists the SLS files that are missing or did not render.
+	Unrendered []string
 
+	loaded   map[call.Address]bool
 	blocks   []*block
 	byID     map[string]*block
 	extends  []*block
@@ -53,7 +58,7 @@ type exclusion struct {
 }
 
 func newHigh() *High {
-	return &High{byID: map[string]*block{}, places: &places{}, grown: map[*value.List]bool{}}
+	return &High{loaded: map[call.Address]bool{}, byID: map[string]*block{}, places: &places{}, grown: map[*value.List]bool{}}
 }
 
 func (h *High) failf(offset int, format string, args ...any) {
@@ -175,3 +180,16 @@ func (h *High) IDs() []string {
 	}
 	return ids
 }
+
+// Files lists the SLS files that were asked for, each with its dotted name as the path.
+func (h *High) Files() []call.Address {
+	return slices.Collect(maps.Keys(h.loaded))
+}
+
+// MissingError says that an `extend` or an _in requisite names a state that the run lacks.
+type MissingError struct {
+	Name    string
+	message string
+}
+
+func (e *MissingError) Error() string { return e.message }

@@ -22,14 +22,13 @@ const firstAutoOrder = 10000
 type loader struct {
 	*High
 	env       *call.Env
-	loaded    map[call.Address]bool
 	autoOrder bool
 	nextOrder int
 }
 
 func newLoader(env *call.Env) *loader {
 	setting, isSet := env.Config.Values.Get("state_auto_order")
-	return &loader{High: newHigh(), env: env, loaded: map[call.Address]bool{}, autoOrder: !isSet || value.Truthy(setting), nextOrder: firstAutoOrder}
+	return &loader{High: newHigh(), env: env, autoOrder: !isSet || value.Truthy(setting), nextOrder: firstAutoOrder}
 }
 
 // Load renders the picked SLS files and all that they include. It goes on after a fault, to report every one.
@@ -92,6 +91,7 @@ func (l *loader) loadPick(ctx context.Context, pick top.Pick, includedFrom []str
 		}
 		if err != nil {
 			l.fail(pick.Position.Wrap(err))
+			l.Unrendered = append(l.Unrendered, name)
 			continue
 		}
 		l.loadFile(ctx, render.Input{File: file, Path: path, Saltenv: pick.Saltenv, SLS: name}, &origin{name, pick.Saltenv, includedFrom})
@@ -100,7 +100,11 @@ func (l *loader) loadPick(ctx context.Context, pick top.Pick, includedFrom []str
 
 func (l *loader) loadFile(ctx context.Context, input render.Input, from *origin) {
 	document, err := l.env.RenderData(ctx, input)
-	if l.fail(err); err != nil || !value.Truthy(document.Data) {
+	if err != nil {
+		l.Errors, l.Unrendered = append(l.Errors, err), append(l.Unrendered, from.sls)
+		return
+	}
+	if !value.Truthy(document.Data) {
 		return
 	}
 	data, ok := document.Data.(*value.Dict)

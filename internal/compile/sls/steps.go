@@ -64,7 +64,9 @@ func (h *High) Steps() []*Step {
 	steps := make([]*Step, 0, len(h.blocks))
 	for _, block := range h.blocks {
 		for _, declared := range block.declarations {
-			steps = h.appendSteps(steps, declared)
+			if declared.function != "" { // Verify reports one that has none.
+				steps = h.appendSteps(steps, declared)
+			}
 		}
 	}
 	sortSteps(steps)

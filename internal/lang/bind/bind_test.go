@@ -1,0 +1,48 @@
+package bind
+
+import (
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"brine/internal/lang/value"
+)
+
+type shared struct {
+	Wait time.Duration `salt:"wait" default:"1.5"`
+}
+
+type sample struct {
+	Name  string    `salt:"name,required,alias=path"`
+	Count *int      `salt:"count"`
+	Safe  bool      `salt:"safe" default:"true"`
+	Tags  CommaList `salt:"tags"`
+	shared
+	_ Unsupported `salt:"acl owner"`
+	_ Ignored     `salt:"quiet"`
+}
+
+func TestBind(t *testing.T) {
+	spec := NewSpec(reflect.TypeFor[sample]())
+	for _, test := range []struct {
+		args     []value.Value
+		keywords *value.Dict
+		want     string
+	}{
+		{[]value.Value{80}, nil, "80 false true [] 1.5s"},
+		{nil, value.DictOf("path", "x", "count", "0", "safe", nil, "tags", "a, b", "wait", nil, "quiet", 1, "acl", false), "x true false [a b] 1.5s"},
+		{[]value.Value{"x"}, value.DictOf("name", "y"), `the argument "name" is given twice`},
+		{nil, value.DictOf("nmae", "x"), "unknown argument \"nmae\"; did you mean \"name\"?\nthe argument \"name\" is required"},
+		{[]value.Value{"x", "many"}, value.DictOf("owner", "root"), "\"count\" must be a whole number, not text\n\"owner\" is not supported by Brine"},
+	} {
+		bound, err := spec.Bind(test.args, test.keywords.Entries())
+		got := fmt.Sprint(err)
+		if args := bound.(*sample); err == nil {
+			got = fmt.Sprint(args.Name, " ", args.Count != nil, args.Safe, args.Tags, args.Wait)
+		}
+		if got != test.want {
+			t.Errorf("got %q, want %q", got, test.want)
+		}
+	}
+}
