@@ -2,6 +2,8 @@ package main
 
 import (
 	"brine/internal/call"
+	"brine/internal/fleet/functions"
+	"brine/internal/modules/cmd"
 	"brine/internal/modules/config"
 	"brine/internal/modules/environ"
 	"brine/internal/modules/grains"
@@ -18,8 +20,10 @@ import (
 // modules returns every function and state that a user can call.
 func modules() *call.Registry {
 	return call.NewRegistry(
+		cmd.Register,
 		config.Register,
 		environ.Register,
+		functions.Register,
 		grains.Register,
 		log.Register,
 		match.Register,

@@ -1,4 +1,5 @@
 // Package safefile replaces files atomically and durably: after a crash, a path holds all of the old content or all of the new.
+// It also opens and changes the files of users without following a link that a less trusted user planted.
 package safefile
 
 import (

@@ -1,0 +1,240 @@
+package safefile
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Info describes what is at the place.
+func (p *Place) Info() Info {
+	return describe(func(stat *unix.Stat_t) error { return unix.Fstatat(p.folder, p.name, stat, unix.AT_SYMLINK_NOFOLLOW) })
+}
+
+// Readlink returns the text of the link at the place.
+func (p *Place) Readlink() (string, error) {
+	text := make([]byte, unix.PathMax)
+	size, err := unix.Readlinkat(p.folder, p.name, text)
+	return string(text[:max(size, 0)]), p.fault("readlink", err)
+}
+
+// Open opens the file at the place. It does not wait for the other end of a pipe.
+func (p *Place) Open(flags int, mode Mode) (*os.File, error) {
+	descriptor, err := openAt(p.folder, p.name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY, mode)
+	if err != nil {
+		return nil, p.fault("open", err)
+	}
+	return os.NewFile(uintptr(descriptor), p.Path), nil
+}
+
+// Within does something at a name in the folder at this place.
+func (p *Place) Within(name string, act func(*Place) error) error {
+	folder, err := openAt(p.folder, p.name, folderFlags|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return p.fault("open", err)
+	}
+	inner := Place{folder, name, filepath.Join(p.Path, name)}
+	defer inner.Close()
+	return act(&inner)
+}
+
+// Each visits, in order, what is in the folder at this place.
+func (p *Place) Each(visit func(*Place) error) error {
+	folder, err := p.Open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	slices.Sort(names)
+	descriptor := int(folder.Fd())
+	for _, name := range names {
+		if err := visit(&Place{descriptor, name, filepath.Join(p.Path, name)}); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// Walk visits everything below this place, each folder before what it holds. visit may return fs.SkipDir.
+func (p *Place) Walk(visit func(*Place, Info) error) error {
+	return p.Each(func(child *Place) error {
+		info := child.Info()
+		if !info.Exists() {
+			return nil
+		}
+		err := visit(child, info)
+		if err == nil && info.IsDir() {
+			return child.Walk(visit)
+		}
+		if errors.Is(err, fs.SkipDir) {
+			return nil
+		}
+		return err
+	})
+}
+
+// SetMeta changes the owner and mode. A link has no mode of its own, and only its owner changes.
+func (p *Place) SetMeta(meta Meta) error {
+	have := p.Info()
+	switch {
+	case !have.Exists():
+		return p.fault("stat", unix.ENOENT)
+	case have.Has(meta):
+		return nil
+	case !have.IsDir() && have.Links > 1 && !hardLinksProtected():
+		if folder := fstat(p.folder); othersMayWrite(folder) && (folder.UID != have.UID || trusted(have.UID)) {
+			return p.fault("chown", ErrPlantedLink)
+		}
+	}
+	if have.IsDir() || have.IsRegular() {
+		file, err := p.Open(unix.O_RDONLY, 0)
+		if err == nil {
+			defer file.Close()
+			return p.fault("set the owner and mode of", setMeta(int(file.Fd()), meta))
+		}
+		// An owner may change the mode of a file that they cannot read.
+		if !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	meta = meta.Or(have.Meta())
+	err := unix.Fchownat(p.folder, p.name, *meta.UID, *meta.GID, unix.AT_SYMLINK_NOFOLLOW)
+	if err == nil && !have.IsLink() {
+		err = chmodUnopened(p.folder, p.name, *meta.Mode)
+	}
+	return p.fault("set the owner and mode of", err)
+}
+
+// SetTimes sets the times of last access and change of content.
+func (p *Place) SetTimes(accessed, modified time.Time) error {
+	first, firstErr := unix.TimeToTimespec(accessed)
+	second, secondErr := unix.TimeToTimespec(modified)
+	if err := errors.Join(firstErr, secondErr); err != nil {
+		return p.fault("touch", err)
+	}
+	return p.fault("touch", unix.UtimesNanoAt(p.folder, p.name, []unix.Timespec{first, second}, unix.AT_SYMLINK_NOFOLLOW))
+}
+
+// Mkdir makes a folder, which is never more open than meta asks.
+func (p *Place) Mkdir(meta Meta) error {
+	mode := Mode(0o777)
+	if meta.Mode != nil {
+		mode = 0o700
+	}
+	if err := unix.Mkdirat(p.folder, p.name, uint32(mode)); err != nil {
+		return p.fault("mkdir", err)
+	}
+	return p.SetMeta(meta)
+}
+
+// MkdirAll makes a folder and the parents that it lacks, each with meta.
+func MkdirAll(path string, meta Meta) error {
+	if Stat(path).IsDir() {
+		return nil
+	}
+	if parent := filepath.Dir(filepath.Clean(path)); parent != path {
+		if err := MkdirAll(parent, meta); err != nil {
+			return err
+		}
+	}
+	err := At(path, false, func(place *Place) error { return place.Mkdir(meta) })
+	if errors.Is(err, fs.ErrExist) && Stat(path).IsDir() {
+		return nil
+	}
+	return err
+}
+
+// Symlink puts a symbolic link at the place, in one step, over anything but a folder.
+func (p *Place) Symlink(target string, owner Meta) error {
+	draft := p.draft()
+	if err := unix.Symlinkat(target, p.folder, draft.name); err != nil {
+		return p.fault("symlink", err)
+	}
+	return draft.publish(p, draft.SetMeta(owner))
+}
+
+// Link puts a hard link to another file at the place, in one step, over anything but a folder.
+func (p *Place) Link(to *Place) error {
+	if p.Info().Same(to.Info()) {
+		return nil
+	}
+	draft := p.draft()
+	if err := unix.Linkat(to.folder, to.name, p.folder, draft.name, 0); err != nil {
+		return p.fault("link", err)
+	}
+	return draft.publish(p, nil)
+}
+
+// Mknod makes a device or a named pipe.
+func (p *Place) Mknod(fileType uint32, device uint64, meta Meta) error {
+	if err := mknod(p, fileType|0o600, device); err != nil {
+		return p.fault("mknod", err)
+	}
+	return p.SetMeta(meta)
+}
+
+// Rename moves the file to another place.
+func (p *Place) Rename(to *Place) error {
+	return to.fault("rename to", unix.Renameat(p.folder, p.name, to.folder, to.name))
+}
+
+// Remove removes a file, a link or an empty folder.
+func (p *Place) Remove() error {
+	flags := 0
+	if p.Info().IsDir() {
+		flags = unix.AT_REMOVEDIR
+	}
+	return p.fault("remove", unix.Unlinkat(p.folder, p.name, flags))
+}
+
+// RemoveAll removes whatever is at the place, with all that it holds.
+func (p *Place) RemoveAll() error {
+	if p.name == "." || p.name == ".." {
+		return p.fault("remove", unix.EINVAL)
+	}
+	if p.Info().IsDir() {
+		if err := p.Each((*Place).RemoveAll); err != nil {
+			return err
+		}
+	}
+	if err := p.Remove(); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// RemoveAll removes a path, if it exists. A link is removed, and not what it leads to.
+func RemoveAll(path string) error {
+	if err := At(path, false, (*Place).RemoveAll); !IsMissing(err) {
+		return err
+	}
+	return nil
+}
+
+// SetMeta changes the owner and mode of a path.
+func SetMeta(path string, follow bool, meta Meta) error {
+	return At(path, follow, func(place *Place) error { return place.SetMeta(meta) })
+}
+
+// draft returns an unused name beside this one. It is hidden, so that a service that reads the whole folder passes over it.
+func (p *Place) draft() *Place {
+	return &Place{p.folder, ".brine-" + rand.Text()[:12], p.Path}
+}
+
+// publish renames a draft into place, or removes it after an error.
+func (p *Place) publish(final *Place, err error) error {
+	if err == nil {
+		err = p.Rename(final)
+	}
+	if err != nil {
+		_ = p.Remove()
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package safefile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Replace gives a file new content, or creates it, through links that are not planted. The file keeps its
+// attributes, and the owner and mode that meta leaves open. After an error, it has its old content.
+func Replace(path string, content io.Reader, meta Meta) error {
+	return At(path, true, func(place *Place) error { return place.Replace(content, meta) })
+}
+
+// ReplaceText is Replace for a text, with the owner and mode left as they are.
+func ReplaceText(path, text string) error {
+	return Replace(path, strings.NewReader(text), Meta{})
+}
+
+// Replace is the function Replace for a place. A link there is replaced by the file.
+func (p *Place) Replace(content io.Reader, meta Meta) error {
+	if err := p.replace(content, meta, true); err != nil {
+		return err
+	}
+	folder, err := openAt(p.folder, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil //nolint:nilerr // A folder that may be written and not read cannot be synced.
+	}
+	defer unix.Close(folder)
+	return p.fault("sync the folder of", ifSupported(unix.Fsync(folder)))
+}
+
+// Put is Replace without waiting for the disk, for a caller that writes many files and then calls SyncAll.
+func (p *Place) Put(content io.Reader, meta Meta) error {
+	return p.replace(content, meta, false)
+}
+
+func (p *Place) replace(content io.Reader, meta Meta, durable bool) error {
+	old := p.Info()
+	switch {
+	case old.IsRegular():
+		meta = meta.Or(old.Meta())
+	case old.Exists() && !old.IsLink():
+		return fmt.Errorf("%s is not a regular file", p.Path)
+	}
+	mode := Mode(0o666)
+	if meta.Mode != nil {
+		mode = 0o600
+	}
+	draft := p.draft()
+	file, err := draft.Open(unix.O_RDWR|unix.O_CREAT|unix.O_EXCL, mode)
+	if err != nil {
+		// The folder takes no new names, as in /sys or around a file mounted into a read-only tree.
+		if old.IsRegular() && isAny(err, unix.EROFS, unix.EACCES, unix.EPERM, unix.ENOENT) {
+			return p.overwriteFrom(content, meta)
+		}
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(file, content)
+	if err == nil && old.IsRegular() {
+		err = p.copyAttributes(file)
+	}
+	if err == nil {
+		err = p.fault("set the owner and mode of", setMeta(int(file.Fd()), meta))
+	}
+	if err == nil && durable {
+		err = ifSupported(file.Sync())
+	}
+	if err = draft.publish(p, err); old.IsRegular() && isAny(err, unix.EBUSY, unix.EXDEV) {
+		return p.overwrite(file, meta)
+	}
+	return err
+}
+
+func (p *Place) overwriteFrom(content io.Reader, meta Meta) error {
+	spool, err := os.CreateTemp("", ".brine-*")
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	_ = os.Remove(spool.Name())
+	if _, err := io.Copy(spool, content); err != nil {
+		return err
+	}
+	return p.overwrite(spool, meta)
+}
+
+// overwrite writes in place, for a file that is mounted over its name. Room is
+// reserved before the first old byte is touched, so that a full disk loses nothing.
+func (p *Place) overwrite(content *os.File, meta Meta) error {
+	file, err := p.Open(unix.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size := fstat(int(content.Fd())).Size
+	if err := ifSupported(reserve(int(file.Fd()), size)); err != nil {
+		return p.fault("write", err)
+	}
+	if _, err := io.Copy(file, io.NewSectionReader(content, 0, size)); err != nil {
+		return err
+	}
+	if err := errors.Join(ifSupported(file.Truncate(size)), ifSupported(file.Sync())); err != nil {
+		return err
+	}
+	return p.SetMeta(meta)
+}
+
+func isAny(err error, codes ...unix.Errno) bool {
+	code, ok := errors.AsType[unix.Errno](err)
+	return ok && slices.Contains(codes, code)
+}
+
+// ifSupported drops the error of a file system that lacks an operation.
+func ifSupported(err error) error {
+	if errors.Is(err, errors.ErrUnsupported) || isAny(err, unix.EINVAL, unix.ENOTTY) {
+		return nil
+	}
+	return err
+}
