@@ -6,6 +6,7 @@ import (
 	"brine/internal/modules/cmd"
 	"brine/internal/modules/config"
 	"brine/internal/modules/environ"
+	"brine/internal/modules/file"
 	"brine/internal/modules/grains"
 	"brine/internal/modules/log"
 	"brine/internal/modules/match"
@@ -23,6 +24,7 @@ func modules() *call.Registry {
 		cmd.Register,
 		config.Register,
 		environ.Register,
+		file.Register,
 		functions.Register,
 		grains.Register,
 		log.Register,

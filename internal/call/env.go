@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"sync"
 
 	"brine/internal/host/process"
@@ -52,6 +53,8 @@ type Env struct {
 	InStateRun bool
 	// Step is the state being run, if any.
 	Step *Step
+	// Required, if set, lists the states that Step requires.
+	Required interface{ RequiredSteps() iter.Seq[*Step] }
 	// RunAs and Umask are the state's defaults for its commands and files.
 	RunAs string
 	Umask *int

@@ -24,7 +24,7 @@ type execution struct {
 
 func newExecution(env *call.Env, outcome *result, decision decision) *execution {
 	stepEnv := *env
-	stepEnv.Step = &outcome.step.Step
+	stepEnv.Step, stepEnv.Required = &outcome.step.Step, outcome.step
 	return &execution{result: outcome, decision: decision, job: env, env: &stepEnv}
 }
 

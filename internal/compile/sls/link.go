@@ -1,10 +1,12 @@
 package sls
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 
+	"brine/internal/call"
 	"brine/internal/lang/glob"
 	"brine/internal/lang/source"
 )
@@ -19,6 +21,19 @@ type Requisite struct {
 
 	reference
 	index *index
+}
+
+// RequiredSteps yields what the step's `require` matched.
+func (s *Step) RequiredSteps() iter.Seq[*call.Step] {
+	return func(yield func(*call.Step) bool) {
+		for _, requisite := range s.Requisites {
+			for _, target := range requisite.Targets {
+				if requisite.Kind == Require && !yield(&target.Step) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Missing returns the error for a requisite that matched nothing.

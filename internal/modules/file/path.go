@@ -1,0 +1,60 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"brine/internal/host/account"
+	"brine/internal/lang/bind"
+	"brine/internal/lang/value"
+)
+
+// Path is an argument that names a file. A leading ~ or ~USER stands for that home folder.
+type Path string
+
+// Bind implements bind.Binder.
+func (p *Path) Bind(arg value.Value) error {
+	// Templates ask about a path that may be unset.
+	if arg == nil {
+		*p = ""
+		return nil
+	}
+	text, err := bind.Text(arg)
+	if *p = Path(text); !strings.HasPrefix(text, "~") {
+		return err
+	}
+	name, _, _ := strings.Cut(text[1:], "/")
+	home := os.Getenv("HOME")
+	if name != "" || home == "" {
+		user, _ := new(account.Directory).User(context.Background(), cmp.Or(name, strconv.Itoa(os.Geteuid())))
+		home = user.Home
+	}
+	if home != "" {
+		*p = Path(cmp.Or(strings.TrimSuffix(home, "/")+text[1+len(name):], "/"))
+	}
+	return nil
+}
+
+// Absolute returns the path, which a state must give in full.
+func (p Path) Absolute() (string, error) {
+	if !filepath.IsAbs(string(p)) {
+		return "", fmt.Errorf("%q is not an absolute path", p)
+	}
+	return string(p), nil
+}
+
+// windowsOnly holds the arguments that Salt reads only on Windows.
+type windowsOnly struct {
+	_ bind.Ignored `salt:"win_owner win_perms win_deny_perms win_inheritance win_perms_reset,keyword"`
+}
+
+// others takes the arguments that a state does not know. Salt ignores them, and trees rely on that.
+type others struct {
+	// Extra arguments are variables for a template, and are otherwise ignored.
+	Extra *value.Dict `salt:",extra"`
+}
