@@ -40,11 +40,11 @@ func field(moment time.Time, flags, verb string) string {
 	if verb == "z" || verb == "Z" {
 		return ""
 	}
-	if !strings.Contains("aAbBcCdDeFfgGhHIjklmMnpPrRsStTuUVwWxXyY%", verb) {
+	if !strings.ContainsAny(verb, "aAbBcCdDeFfgGhHIjklmMnpPrRsStTuUVwWxXyY%") {
 		return "%" + flags + verb
 	}
 	text := strftime.Format("%"+verb, moment)
-	if strings.Contains("CdegHIjklmMSUVWy", verb) {
+	if strings.ContainsAny(verb, "CdegHIjklmMSUVWy") {
 		digits := strings.TrimLeft(text[:len(text)-1], "0 ") + text[len(text)-1:]
 		for flag, fill := range map[string]string{"-": "", "_": " ", "0": "0"} {
 			if strings.HasSuffix(flags, flag) {

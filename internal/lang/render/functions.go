@@ -80,15 +80,18 @@ func (m *module) ExplainMissing(name string) string {
 
 func callFunction(c *py.Call) value.Value {
 	args, kwargs := c.Rest(), c.Keywords()
-	prepare := py.Plain
-	if onlyCarries(c.Name) {
-		prepare = py.Carried
-		if len(args) > 0 {
-			py.Defined(args[0])
+	py.ToData(value.Tuple{value.Tuple(args), kwargs}, func(object value.Object) value.Value {
+		undefined, isUndefined := object.(*py.Undefined)
+		switch {
+		case onlyCarries(c.Name) && (len(args) == 0 || args[0] != object):
+			return object
+		case isUndefined && strings.HasPrefix(c.Name, "log."):
+			return undefined.Explain()
+		case isUndefined:
+			return undefined.Str()
 		}
-	}
-	prepare(value.Tuple(args))
-	prepare(kwargs)
+		return py.Plain(object)
+	})
 	return c.CallFunction(c.Name, args, kwargs)
 }
 

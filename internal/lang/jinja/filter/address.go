@@ -51,7 +51,7 @@ func pickAddresses(v Value, version int, options string) (picked []ipaddr.Addres
 	items := []Value{v}
 	if isSequence = is[*value.List](v) || is[value.Tuple](v) || is[*py.Generator](v); isSequence {
 		items = py.Items(v)
-	} else if py.Defined(v); !py.IsText(v) {
+	} else if !py.IsText(v) {
 		return nil, false
 	}
 	for _, wanted := range []int{4, 6} {

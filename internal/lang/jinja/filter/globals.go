@@ -106,7 +106,7 @@ func (c *cycler) Attr(name string) (Value, bool) {
 }
 
 func newJoiner(c *py.Call) Value {
-	var next Value = ""
+	next := Value("")
 	separator := c.ValueOr("sep", ", ")
 	return py.NewFunction("joiner", nil, func(*py.Call) Value {
 		result := next

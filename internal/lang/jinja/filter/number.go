@@ -121,6 +121,9 @@ func toNumber(v Value) Value {
 }
 
 func toBool(v Value) bool {
+	if py.IsUndefined(v) {
+		return false
+	}
 	if text, ok := py.Text(v); ok {
 		return text == "1" || strings.EqualFold(text, "true") || strings.EqualFold(text, "yes")
 	}

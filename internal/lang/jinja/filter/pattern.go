@@ -27,7 +27,7 @@ func pattern(c *py.Call, text string) *pyre.Regexp {
 		flags |= pyre.Multiline
 	}
 	// One match can take long, so the clock is read before each.
-	c.Step(py.StepsPerCheck)
+	c.Work(py.WorkPerCheck)
 	return py.Must(pyre.Compile(text, flags))
 }
 

@@ -33,8 +33,9 @@ func serialFilters() py.Table {
 	}
 }
 
+// toYAML writes an undefined value as NULL, since trees that work in Salt rely on that.
 func toYAML(v, flowStyle Value) Value {
-	return py.Markup(py.Must(yaml.Filter(py.Plain(v), yaml.LayoutOf(flowStyle))))
+	return py.Markup(py.Must(yaml.Filter(py.Carried(v), yaml.LayoutOf(flowStyle))))
 }
 
 func toStateArguments(c *py.Call) Value {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"brine/internal/lang/jinja/py"
+	"brine/internal/lang/textwrap"
 	"brine/internal/lang/value"
 )
 
@@ -51,10 +52,7 @@ func countWords(v Value) (count int) {
 }
 
 func trim(c *py.Call) Value {
-	if chars := c.ValueOr("chars", nil); chars != nil {
-		return keepMarkup(c.Self, strings.Trim(value.Str(c.Self), c.NeedText(chars)))
-	}
-	return keepMarkup(c.Self, py.TrimSpace(value.Str(c.Self)))
+	return keepMarkup(c.Self, strings.TrimFunc(value.Str(c.Self), c.Strippable()))
 }
 
 func replace(c *py.Call) Value {
@@ -102,6 +100,19 @@ func truncate(c *py.Call) Value {
 		text = text[:space]
 	}
 	return c.Add(keepMarkup(c.Self, text), end)
+}
+
+func wordWrap(c *py.Call) Value {
+	wrapper := textwrap.Wrapper{Width: c.IntOr("width", 79), KeepWords: !value.Truthy(c.ValueOr("break_long_words", true))}
+	newline := c.TextOr("wrapstring", "\n")
+	wrapper.KeepHyphens = !value.Truthy(c.ValueOr("break_on_hyphens", true))
+	if wrapper.Width <= 0 {
+		py.Fail("wordwrap needs a width above 0")
+	}
+	return py.Join(py.SplitLines(c.SelfText(), false), newline, func(paragraph string) string {
+		c.Work(py.CheckItems(len(paragraph)))
+		return py.Join(wrapper.Lines(paragraph), newline, func(line string) string { return line })
+	})
 }
 
 func quote(c *py.Call) Value {

@@ -179,7 +179,7 @@ func (r *Runtime) Contains(container, item Value) bool {
 		return container.Contains(item)
 	case *Generator:
 		for next, ok := container.Next(); ok; next, ok = container.Next() {
-			if value.Equal(next, item) {
+			if r.equal(next, item) {
 				return true
 			}
 		}
@@ -188,7 +188,7 @@ func (r *Runtime) Contains(container, item Value) bool {
 	if !IsIterable(container) {
 		Fail("cannot look for anything in a value of type %s", value.TypeName(container))
 	}
-	return value.Contains(Items(container), item)
+	return r.find(Items(container), item) >= 0
 }
 
 // IsHashable reports whether v may be a key.

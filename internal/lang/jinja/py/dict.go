@@ -2,9 +2,6 @@ package py
 
 import "brine/internal/lang/value"
 
-// A dict's entry is several times the size of a list's item.
-const entriesPerStep = 2
-
 func dictMethods() Table {
 	return Table{
 		"keys": viewer(keysView), "values": viewer(valuesView), "items": viewer(itemsView),
@@ -20,7 +17,7 @@ func dictMethods() Table {
 			return nil
 		}),
 		"copy": dictMethod(func(c *Call, dict *value.Dict) Value {
-			c.Step(dict.Len() / entriesPerStep)
+			c.Work(dict.Len() * workPerEntry)
 			return dict.Copy()
 		}),
 		"clear": dictMethod(func(_ *Call, dict *value.Dict) Value {
@@ -47,7 +44,7 @@ func (c *Call) Fill(dict *value.Dict) {
 // Update sets in dict the entries of another dict, or of a sequence of pairs.
 func (r *Runtime) Update(dict *value.Dict, other Value) {
 	if entries, ok := other.(*value.Dict); ok {
-		r.Step(entries.Len() / entriesPerStep)
+		r.Work(entries.Len() * workPerEntry)
 		dict.Update(entries)
 		return
 	}
@@ -159,8 +156,7 @@ func (v *View) Contains(item Value) bool {
 	if v.kind == keysView {
 		return v.runtime.Contains(v.dict, item)
 	}
-	v.runtime.Step(v.Len() / entriesPerStep)
-	return value.Contains(v.Items(), item)
+	return v.runtime.find(v.Items(), item) >= 0
 }
 
 // Equal compares keys or items as sets.

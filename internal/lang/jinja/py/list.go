@@ -28,7 +28,7 @@ func listMethods() Table {
 // charged returns the items of v, and counts the work of going through them.
 func (r *Runtime) charged(v Value) []Value {
 	items := Items(v)
-	r.Step(len(items) * bytesPerItem / bytesPerStep)
+	r.Work(len(items) * workPerItem)
 	return items
 }
 
@@ -50,16 +50,33 @@ func listChange(change func(c *Call, items []Value) []Value) Func {
 
 func countItems(c *Call) Value {
 	wanted, count := c.Value("value"), 0
-	for _, item := range c.charged(c.Self) {
-		if value.Equal(item, wanted) {
+	for _, item := range Items(c.Self) {
+		if c.equal(item, wanted) {
 			count++
 		}
 	}
 	return count
 }
 
-func mustFind(items []Value, wanted Value) int {
-	index := slices.IndexFunc(items, func(item Value) bool { return value.Equal(item, wanted) })
+// equal is one of many comparisons, any of which may be of large values.
+func (r *Runtime) equal(a, b Value) bool {
+	switch b := b.(type) {
+	case string:
+		r.Work(workPerItem + len(b))
+	case int:
+		r.Work(workPerItem)
+	default:
+		r.Work(WorkPerCheck / 8)
+	}
+	return value.Equal(a, b)
+}
+
+func (r *Runtime) find(items []Value, wanted Value) int {
+	return slices.IndexFunc(items, func(item Value) bool { return r.equal(item, wanted) })
+}
+
+func (r *Runtime) mustFind(items []Value, wanted Value) int {
+	index := r.find(items, wanted)
 	if index < 0 {
 		Fail("%s is not in the list", value.Repr(wanted))
 	}
@@ -69,7 +86,7 @@ func mustFind(items []Value, wanted Value) int {
 func indexOfItem(c *Call) Value {
 	items, wanted := c.charged(c.Self), c.Value("value")
 	picked := newSpan(len(items), c.ValueOr("start", nil), c.ValueOr("stop", nil), nil)
-	return picked.start + mustFind(items[picked.start:max(picked.start, picked.stop)], wanted)
+	return picked.start + c.mustFind(items[picked.start:max(picked.start, picked.stop)], wanted)
 }
 
 func insertItem(c *Call, items []Value) []Value {
@@ -78,8 +95,7 @@ func insertItem(c *Call, items []Value) []Value {
 }
 
 func removeItem(c *Call, items []Value) []Value {
-	c.Charge(c.Self)
-	index := mustFind(items, c.Value("value"))
+	index := c.mustFind(items, c.Value("value"))
 	return slices.Delete(items, index, index+1)
 }
 

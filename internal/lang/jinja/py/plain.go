@@ -10,19 +10,26 @@ import (
 // range, set or generator a list. A list or dict stays the same one, so that a function can change
 // it in place, and so any such value inside it is replaced there. Anything else is an error.
 func Plain(v Value) Value {
-	var converter plainConverter
-	return converter.convert(v)
+	return ToData(v, func(object value.Object) Value {
+		Defined(object)
+		panic(Errorf("a value of type %s is not data", object.TypeName()))
+	})
 }
 
-// Carried is Plain for a function that only passes values along: what has no plain form stays as it is.
+// Carried is Plain for code that can do with any value: what has no plain form stays as it is.
 func Carried(v Value) Value {
-	converter := plainConverter{keepObjects: true}
+	return ToData(v, func(object value.Object) Value { return object })
+}
+
+// ToData is Plain with a function that decides about what has no plain form.
+func ToData(v Value, other func(value.Object) Value) Value {
+	converter := plainConverter{other: other}
 	return converter.convert(v)
 }
 
 type plainConverter struct {
-	walk        value.Walk
-	keepObjects bool
+	walk  value.Walk
+	other func(value.Object) Value
 }
 
 func (p *plainConverter) convert(v Value) Value {
@@ -53,13 +60,7 @@ func (p *plainConverter) convertObject(object value.Object) Value {
 	case *View, *Range, *Set, *Generator:
 		return p.convert(ToList(object))
 	}
-	switch {
-	case p.keepObjects:
-		return object
-	case IsUndefined(object):
-		return object.Str()
-	}
-	panic(Errorf("a value of type %s is not data", object.TypeName()))
+	return p.other(object)
 }
 
 func (p *plainConverter) convertItems(items []Value) {

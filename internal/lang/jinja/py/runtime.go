@@ -27,7 +27,7 @@ const (
 	MaxRange = 100_000
 	// MaxIntBits is the size of an integer.
 	MaxIntBits = 1 << 16
-	// MaxSteps counts passes of loops, calls, and every 256 bytes that they handle.
+	// MaxSteps counts the passes of loops, calls and operations.
 	MaxSteps = 50_000_000
 	// MaxTime leaves out the time spent in execution functions and in reading files.
 	MaxTime = 10 * time.Second
@@ -37,14 +37,15 @@ const (
 	MaxDepth = 500
 )
 
-// StepsPerCheck is how often the clock and the context are looked at.
-const StepsPerCheck = 128
-
+// Work is measured in bytes handled. It has no limit of its own, but decides when the clock and the heap are looked at.
 const (
-	bytesPerStep        = 256
-	bytesPerItem        = 16
-	stepsPerMemoryCheck = 100_000
-	stepsPerHostCall    = 50
+	// WorkPerCheck is the work between two looks at the clock and the context.
+	WorkPerCheck       = 128 * workPerStep
+	workPerMemoryCheck = 16 << 20
+	workPerStep        = 256
+	workPerEntry       = 128
+	workPerItem        = 16
+	stepsPerHostCall   = 50
 )
 
 // Host does what a template cannot do alone.
@@ -63,11 +64,12 @@ type Runtime struct {
 	// Lenient makes an undefined value empty rather than an error.
 	Lenient bool
 
-	steps, nextCheck, nextMemoryCheck int
-	deadline                          time.Time
-	firstHeap                         uint64
-	depth                             int
-	spareCalls                        *Call
+	steps                            int
+	work, nextCheck, nextMemoryCheck int
+	deadline                         time.Time
+	firstHeap                        uint64
+	depth                            int
+	spareCalls                       *Call
 }
 
 // failure is the panic that carries an error to Recover.
@@ -96,7 +98,7 @@ func Must[T any](result T, err error) T {
 	return result
 }
 
-// Recover, when deferred, turns a failure or a passed limit into *err. Other panics go on.
+// Recover is deferred, and turns a failure or a passed limit into *err. Other panics go on.
 func Recover(err *error) {
 	switch cause := recover().(type) {
 	case nil:
@@ -109,9 +111,15 @@ func Recover(err *error) {
 	}
 }
 
-// Step counts work against the limits, and notices cancellation.
+// Step counts steps against the limits.
 func (r *Runtime) Step(count int) {
-	if r.steps += count; r.steps >= r.nextCheck {
+	r.steps += count
+	r.Work(count * workPerStep)
+}
+
+// Work notes that size bytes were handled, and now and then checks the limits and the context.
+func (r *Runtime) Work(size int) {
+	if r.work += size; r.work >= r.nextCheck {
 		r.checkLimits()
 	}
 }
@@ -120,33 +128,33 @@ func (r *Runtime) checkLimits() {
 	if r.Context.Err() != nil {
 		Check(context.Cause(r.Context))
 	}
-	r.nextCheck = r.steps + StepsPerCheck
+	r.nextCheck = r.work + WorkPerCheck
 	switch {
 	case r.steps > MaxSteps:
 		Fail("the template takes more than %d steps; is a loop endless?", MaxSteps)
-	case r.steps < StepsPerCheck:
+	case r.work < WorkPerCheck:
 		// Most renders end before the clock is worth reading.
 	case r.deadline.IsZero():
 		r.deadline = time.Now().Add(MaxTime)
-		r.nextMemoryCheck = stepsPerMemoryCheck
+		r.nextMemoryCheck = workPerMemoryCheck
 	case time.Until(r.deadline) < 0:
 		Fail("the template computes for more than %v; is a loop endless?", MaxTime)
-	case r.steps > r.nextMemoryCheck:
+	case r.work > r.nextMemoryCheck:
 		r.checkMemory()
 	}
 }
 
 // checkMemory watches the heap that survives collection, since a template may rightly make much garbage.
 func (r *Runtime) checkMemory() {
-	r.nextMemoryCheck = r.steps + stepsPerMemoryCheck
+	r.nextMemoryCheck = r.work + workPerMemoryCheck
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := sample[0].Value.Uint64()
 	if r.firstHeap == 0 {
 		r.firstHeap = live
 	}
-	// Other jobs share the heap, so a render is blamed only for what it has had the steps to allocate.
-	if live > r.firstHeap+MaxMemory && r.steps > MaxMemory/bytesPerStep {
+	// Other jobs share the heap, so a render is blamed only if it has done the work to allocate so much.
+	if live > r.firstHeap+MaxMemory && r.work > MaxMemory {
 		Fail("the template uses more than %d MiB of memory", MaxMemory>>20)
 	}
 }
@@ -162,11 +170,12 @@ func (r *Runtime) Charge(v Value) {
 	case value.Bytes:
 		size = CheckText(len(v))
 	case *value.List:
-		size = CheckItems(len(v.Items)) * bytesPerItem
+		size = CheckItems(len(v.Items)) * workPerItem
 	case value.Tuple:
-		size = CheckItems(len(v)) * bytesPerItem
+		size = CheckItems(len(v)) * workPerItem
 	}
-	r.Step(1 + size/bytesPerStep)
+	r.steps++
+	r.Work(workPerStep + size)
 }
 
 // CheckText returns size if text may be that long.

@@ -69,15 +69,21 @@ func TrimSpace(text string) string {
 	return strings.TrimFunc(text, IsSpace)
 }
 
-func stripper(trim func(string, func(rune) bool) string) Func {
-	return func(c *Call) Value {
-		chars := c.ValueOr("chars", nil)
-		if chars == nil {
-			return trim(c.SelfText(), IsSpace)
-		}
-		set := c.NeedText(chars)
-		return trim(c.SelfText(), func(char rune) bool { return strings.ContainsRune(set, char) })
+// Strippable reads the argument of strip, and returns the test of what is to be stripped.
+func (c *Call) Strippable() func(rune) bool {
+	chars := c.ValueOr("chars", nil)
+	if chars == nil {
+		return IsSpace
 	}
+	set := c.NeedText(chars)
+	return func(char rune) bool {
+		c.Work(len(set))
+		return strings.ContainsRune(set, char)
+	}
+}
+
+func stripper(trim func(string, func(rune) bool) string) Func {
+	return func(c *Call) Value { return trim(c.SelfText(), c.Strippable()) }
 }
 
 // window reads the start and end arguments of a search. It returns that part of Self and its index, or -1.

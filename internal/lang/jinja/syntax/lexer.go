@@ -261,7 +261,7 @@ func (l *lexer) lexComment(start int) {
 	if index < 0 {
 		fail(l.file, start, "this comment has no closing %q", l.CommentEnd)
 	}
-	if l.offset += index; index > 0 && strings.Contains("+-", l.text[l.offset-1:l.offset]) {
+	if l.offset += index; index > 0 && (l.text[l.offset-1] == '+' || l.text[l.offset-1] == '-') {
 		l.offset--
 	}
 	l.skipEnd(l.CommentEnd)
