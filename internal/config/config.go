@@ -34,6 +34,8 @@ type Config struct {
 
 	positions map[string]source.Position
 	problems  []error
+	// systemFolders is set by KeepSystemFolders.
+	systemFolders bool
 }
 
 // Load reads a role's settings from dir, or from the usual folder if dir is empty.

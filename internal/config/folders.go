@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // StateDir is where this role keeps what must last: keys, jobs, the journal. It may not exist yet.
@@ -21,10 +22,29 @@ func (c *Config) RunDir() string {
 	return c.folder("run", "XDG_RUNTIME_DIR", ".local/run")
 }
 
+// LogFile is where this role logs when it has no terminal and no log_file.
+func (c *Config) LogFile() string {
+	return c.folder("var/log", "XDG_STATE_HOME", ".local/state") + ".log"
+}
+
+// KeepSystemFolders makes the folders those of root, whoever this process is. It is for a daemon that gives up root.
+func (c *Config) KeepSystemFolders() {
+	c.systemFolders = true
+}
+
+// UnderRoot returns the path that a setting gives, inside root_dir as Salt puts it, or "" if it is not set.
+func (c *Config) UnderRoot(setting string) string {
+	root, path := filepath.Clean(cmp.Or(c.Text("root_dir"), "/")), c.Text(setting)
+	if path == "" || strings.HasPrefix(path, root+"/") {
+		return path
+	}
+	return filepath.Join(root, path)
+}
+
 func (c *Config) folder(system, variable, underHome string) string {
 	root := cmp.Or(c.Text("root_dir"), "/")
 	base := filepath.Join(root, system)
-	if root == "/" && os.Geteuid() > 0 {
+	if root == "/" && os.Geteuid() > 0 && !c.systemFolders {
 		base = cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), underHome))
 	}
 	return filepath.Join(base, "brine", string(c.Role))

@@ -12,9 +12,13 @@ import (
 const (
 	unsupportedAnywhere = `gitfs_remotes hgfs_remotes svnfs_remotes minionfs_mountpoint
 		module_dirs states_dirs grains_dirs render_dirs utils_dirs decrypt_pillar
-		state_aggregate snapper_states schedule engines`
-	unsupportedOnMinion = `beacons sudo_user mine_functions return`
-	unsupportedOnMaster = `reactor master_tops external_auth order_masters syndic_master peer peer_run event_return`
+		state_aggregate snapper_states schedule engines ssl fips_mode`
+	unsupportedOnMinion = `beacons sudo_user mine_functions return
+		verify_master_pubkey_sign source_address source_interface_name source_publish_port proxy_host`
+	unsupportedOnMaster = `reactor master_tops external_auth order_masters syndic_master peer peer_run event_return
+		open_mode autosign_grains_dir cluster_id`
+	// Brine always keeps jobs, and each minion's grains and pillar, on the master.
+	alwaysOnMaster = `job_cache minion_data_cache`
 )
 
 // Unsupported returns an error for each setting in use that Brine cannot honour.
@@ -27,6 +31,11 @@ func (c *Config) Unsupported() []error {
 	for name := range strings.FieldsSeq(unsupportedAnywhere + " " + names) {
 		if inUse(c.Values.At(name)) {
 			problems = append(problems, c.Errorf(name, "the setting %q %w", name, bind.ErrUnsupported))
+		}
+	}
+	for name := range strings.FieldsSeq(alwaysOnMaster) {
+		if c.Role == Master && c.Values.At(name) == false {
+			problems = append(problems, c.Errorf(name, "turning off the setting %q %w", name, bind.ErrUnsupported))
 		}
 	}
 	return problems

@@ -35,3 +35,15 @@ func Await(ctx context.Context, client Client, started Started, each func(Target
 	})
 	return tally, err
 }
+
+// Once returns each, made to pass over what it has been told already. It is for following a job again after a fault.
+func Once(each func(Target) error) func(Target) error {
+	told := map[string]State{}
+	return func(target Target) error {
+		if before := told[target.Minion]; before == target.State || before == StateReturned {
+			return nil
+		}
+		told[target.Minion] = target.State
+		return each(target)
+	}
+}

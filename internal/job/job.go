@@ -85,6 +85,8 @@ type Request struct {
 	Rollout Rollout `msg:"rollout"`
 	// Attachments are the hashes of files that the job's targets may fetch.
 	Attachments []string `msg:"attachments"`
+	// Preview asks only which machines the job would go to. No job is made.
+	Preview bool `msg:"preview"`
 }
 
 // Rollout says how many machines work at once.
@@ -104,6 +106,8 @@ type Job struct {
 	JID     string  `msg:"jid"`
 	User    string  `msg:"user"`
 	Request Request `msg:"request"`
+	// Own says that the one target started the job itself, so it is never sent out.
+	Own bool `msg:"own"`
 }
 
 const (

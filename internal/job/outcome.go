@@ -70,6 +70,9 @@ func (t Target) Outcome() Outcome {
 	return NotStarted
 }
 
+// NoReturnOutputter suits the result of a machine that has not returned.
+const NoReturnOutputter = "no_return"
+
 // Result returns what to show for the machine: its result, or why there is none.
 func (t Target) Result() Result {
 	if t.State == StateReturned {
@@ -79,7 +82,7 @@ func (t Target) Result() Result {
 	if reason == "" {
 		reason = "The job is still " + string(t.Outcome())
 	}
-	return Result{Value: "Minion did not return. [" + reason + "]", Retcode: RetcodeError, Outputter: "no_return"}
+	return Result{Value: "Minion did not return. [" + reason + "]", Retcode: RetcodeError, Outputter: NoReturnOutputter}
 }
 
 // The exit statuses of a command that runs a job on several machines.

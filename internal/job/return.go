@@ -62,10 +62,19 @@ func Pack[T any](item T) (Packed, error) {
 		return plain, nil
 	}
 	compressed := s2.Encode(nil, plain[1:])
-	if len(compressed) >= len(plain) {
+	if len(compressed) >= len(plain)-1 {
 		return plain, nil
 	}
 	return append(Packed{formatS2}, compressed...), nil
+}
+
+// PlainSize returns the size that the data says it has when unpacked.
+func (p Packed) PlainSize() int {
+	if len(p) > 0 && p[0] == formatS2 {
+		size, _ := s2.DecodedLen(p[1:]) // Plain reports a malformed header.
+		return size
+	}
+	return max(len(p)-1, 0)
 }
 
 // Plain returns the MessagePack inside.
@@ -77,13 +86,19 @@ func (p Packed) Plain() ([]byte, error) {
 	case formatPlain:
 		return body, nil
 	case formatS2:
-		if size, err := s2.DecodedLen(body); err == nil && size > MaxReturn {
+		if p.PlainSize() > MaxReturn {
 			return nil, fmt.Errorf("it unpacks to more than %d MiB", MaxReturn>>20)
 		}
 		return s2.Decode(nil, body)
 	default:
 		return nil, fmt.Errorf("its format, %d, is from a later release of Brine", format)
 	}
+}
+
+// Dict returns the packed dict, of which only what is read is unpacked. It is empty if the data is not a dict.
+func (p Packed) Dict() *value.Dict {
+	plain, _ := p.Plain()
+	return value.NewLazyDict(msgpack.Encoded(plain))
 }
 
 // Unpack reads what Pack made.

@@ -46,6 +46,13 @@ func saltName(subcommand string) string {
 func (a *App) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.callCommand(),
+		a.execCommand(),
+		a.runCommand(),
+		a.keyCommand(),
+		a.cpCommand(),
+		a.masterCommand(),
+		a.minionCommand(),
+		a.devCommand(),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"brine/internal/compile/pillar"
 	"brine/internal/compile/roots"
 	"brine/internal/config"
+	"brine/internal/fleet/minion"
 	"brine/internal/host/grains"
 	"brine/internal/job"
 	"brine/internal/lang/value"
@@ -104,6 +105,9 @@ func (f *callFlags) settings() (*config.Config, error) {
 		overrides.Set("file_client", "local")
 		overrides.Set("local", true)
 	}
+	if f.noReturnEvent {
+		overrides.Set("pub_ret", false)
+	}
 	if f.master != "" {
 		overrides.Set("master", f.master)
 	}
@@ -134,7 +138,7 @@ func (a *App) runCall(ctx context.Context, options *callFlags, words []string) e
 	}
 	args, kwargs := options.arguments.parse(words[1:])
 	if settings.Text("file_client") != "local" {
-		return errors.New("this build cannot reach a master; add --local")
+		return options.callWithMaster(ctx, machine, printer, job.Call{Function: words[0], Args: args, Kwargs: kwargs})
 	}
 	local, err := localJob(settings)
 	if err != nil {
@@ -145,6 +149,19 @@ func (a *App) runCall(ctx context.Context, options *callFlags, words []string) e
 		return err
 	}
 	return options.finish(printer, words[0], local, result)
+}
+
+// callWithMaster runs a function with the master's files and pillar, and has the master record it.
+func (f *callFlags) callWithMaster(ctx context.Context, machine *call.Machine, printer *printer, wanted job.Call) error {
+	caller, err := minion.New(machine)
+	if err != nil {
+		return err
+	}
+	ran, result, err := caller.Call(ctx, wanted, time.Duration(max(f.timeout, 1))*time.Second)
+	if err != nil {
+		return err
+	}
+	return f.finish(printer, wanted.Function, ran, result)
 }
 
 // localJob is a job whose files and pillar come from this machine's own disk.

@@ -1,0 +1,223 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"brine/internal/job"
+)
+
+const (
+	// One commit takes up to this many changes, and stops adding them at this many bytes.
+	groupChanges = 2048
+	groupBytes   = 8 << 20
+	// A rollout goes on after a master's restart, but not after it has been down for longer than this.
+	maxPause      = 10 * time.Minute
+	retryInterval = 250 * time.Millisecond
+)
+
+// proposal is a change on its way to the store.
+type proposal struct {
+	change job.Change
+	// own exempts it from the rule that a pending target must have been released.
+	own bool
+	// done, if set, is closed once stored or err is.
+	done   chan struct{}
+	stored job.Target
+	err    error
+}
+
+// propose needs the mutex.
+func (t *tracker) propose(proposed *proposal) {
+	t.queue = append(t.queue, proposed)
+	select {
+	case t.queued <- struct{}{}:
+	default:
+	}
+}
+
+// commit makes a minion's changes to one target in turn, and returns the target as it then is.
+func (t *tracker) commit(ctx context.Context, changes ...job.Change) (stored job.Target, err error) {
+	for i := 0; i < len(changes) && err == nil; i++ {
+		stored, err = t.await(ctx, &proposal{change: changes[i]})
+	}
+	return stored, err
+}
+
+// finishOwn records the return of a job that its target started itself.
+func (t *tracker) finishOwn(ctx context.Context, jid, id string, returned job.Return) error {
+	_, err := t.await(ctx, &proposal{change: job.Finish(jid, id, ownClaim, returned), own: true})
+	return err
+}
+
+func (t *tracker) await(ctx context.Context, proposed *proposal) (job.Target, error) {
+	if err := t.awaitRecovered(ctx); err != nil {
+		return job.Target{}, err
+	}
+	proposed.done = make(chan struct{})
+	t.mutex.Lock()
+	t.propose(proposed)
+	t.mutex.Unlock()
+	select {
+	case <-proposed.done:
+		return proposed.stored, proposed.err
+	case <-ctx.Done():
+		return job.Target{}, context.Cause(ctx)
+	}
+}
+
+// record is the one goroutine that changes targets. What queues up during one commit shares the next.
+func (t *tracker) record(ctx context.Context, downtime time.Duration) {
+	for t.recover(ctx, downtime) != nil {
+		if !sleep(ctx, retryInterval) {
+			return
+		}
+	}
+	close(t.recovered)
+	for ctx.Err() == nil {
+		group, changes := t.nextGroup()
+		if len(group) == 0 {
+			select {
+			case <-t.queued:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		stored, err := t.ledger.Apply(ctx, changes)
+		if ctx.Err() != nil {
+			return
+		}
+		for _, jid := range t.settle(group, stored, err) {
+			// If this fails, the run's next heartbeat comes here again.
+			_ = t.adopt(ctx, jid, 0)
+		}
+		for _, proposed := range group {
+			if proposed.done != nil {
+				close(proposed.done)
+			}
+		}
+		if err != nil {
+			sleep(ctx, retryInterval)
+		}
+	}
+}
+
+func (t *tracker) nextGroup() (group []*proposal, changes []job.Change) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	now, size := time.Now(), 0
+	for _, proposed := range t.queue[:min(len(t.queue), groupChanges)] {
+		change := proposed.change
+		// A large return goes alone, so that a store which has no room for it still takes the others.
+		if size += change.To.Return.Size; size > groupBytes && len(changes) > 0 {
+			break
+		}
+		if proposed.done != nil && !proposed.own {
+			_, place := t.slot(change.JID, change.To.Minion)
+			change.FromPending = change.FromPending && place != nil && now.Before(place.deadline)
+		}
+		change.To.Changed = now
+		changes = append(changes, change)
+	}
+	group, t.queue = t.queue[:len(changes)], append([]*proposal(nil), t.queue[len(changes):]...)
+	return group, changes
+}
+
+// settle takes in the result of a commit. It returns the finished jobs that a sign of life has reopened.
+func (t *tracker) settle(group []*proposal, stored []job.Target, err error) (reopened []string) {
+	t.mutex.Lock()
+	defer t.unlock()
+	t.noteHealth(err)
+	for i, proposed := range group {
+		open, place := t.slot(proposed.change.JID, proposed.change.To.Minion)
+		if proposed.err = err; err != nil {
+			if place != nil {
+				place.closing = false
+			}
+			continue
+		}
+		if proposed.stored = stored[i]; place != nil {
+			open.observe(place, stored[i])
+		} else if open == nil && stored[i].State == job.StateRunning {
+			reopened = append(reopened, proposed.change.JID)
+		}
+	}
+	return reopened
+}
+
+// recover takes up the jobs that earlier masters left unfinished.
+func (t *tracker) recover(ctx context.Context, downtime time.Duration) error {
+	jids, err := t.ledger.Unfinished(ctx)
+	for i := 0; i < len(jids) && err == nil; i++ {
+		err = t.adopt(ctx, jids[i], downtime)
+	}
+	var warnings []string
+	if err == nil {
+		warnings, err = t.ledger.Warnings(ctx)
+	}
+	for _, warning := range warnings {
+		t.log.Warn(warning)
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if ctx.Err() == nil {
+		t.noteHealth(err)
+	}
+	return err
+}
+
+// adopt starts to follow a job that is in the store. Only record's goroutine calls it, so no commit comes between the reading and the following.
+func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration) error {
+	record, err := t.ledger.Job(ctx, jid)
+	if errors.Is(err, job.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	targets, err := t.ledger.Targets(ctx, jid)
+	if err == nil && record.Own && len(targets) == 1 && targets[0].State == job.StatePending {
+		// It has run, or is running, so it must never be offered. Its return may still come.
+		claim := job.Claim(jid, targets[0].Minion, ownClaim)
+		claim.To.Changed = time.Now()
+		targets, err = t.ledger.Apply(ctx, []job.Change{claim})
+	}
+	if err != nil {
+		return err
+	}
+	adopted, err := t.newRun(*record, targets)
+	if err != nil {
+		return err
+	}
+	t.mutex.Lock()
+	defer t.unlock()
+	if t.runs[jid] == nil {
+		adopted.resume(downtime)
+	}
+	return nil
+}
+
+func (r *run) resume(downtime time.Duration) {
+	now := time.Now()
+	rollingOut := r.batch < len(r.slots)
+	for _, place := range r.slots {
+		switch {
+		case place.State == job.StateRunning:
+			r.live[place.Minion], place.heard, place.heardAt = place, r.uptime, now
+		case place.State == job.StatePending && !rollingOut:
+			// Its deadline stands: a restart does not start a job late.
+			r.live[place.Minion], place.released, place.deadline = place, now, r.record.Started().Add(r.window)
+		}
+		r.stopIfFailed(place.Target)
+	}
+	if !rollingOut {
+		r.waiting = nil
+	}
+	if downtime > maxPause && now.After(r.record.Started().Add(r.record.Request.WaitOffline)) {
+		r.stopped = "The rollout stopped because the master was down for more than " + maxPause.String()
+	}
+	if len(r.live)+len(r.waiting) > 0 {
+		r.runs[r.record.JID] = r
+		r.tick(now)
+	}
+}

@@ -1,0 +1,146 @@
+package master
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"brine/internal/fleet/bus"
+	"brine/internal/fleet/wire"
+	"brine/internal/job"
+)
+
+const (
+	maxWord = 64
+	maxStep = 200
+	// ownClaim is the claim of a job that its target started itself.
+	ownClaim = "own"
+	// maxCalls is how many functions one job may run.
+	maxCalls = 1000
+)
+
+// isWord admits only what every store can hold as text, since one bad change would fail its whole group.
+func isWord(text string) bool {
+	return len(text) <= maxWord && !strings.ContainsFunc(text, func(char rune) bool { return char <= ' ' || char > '~' })
+}
+
+func checkRun(run wire.Run) error {
+	if _, err := job.TimeOf(run.JID); err != nil || run.Claim == "" || !isWord(run.Claim) {
+		return bus.Refuse("the job id or the claim is malformed")
+	}
+	return nil
+}
+
+func (s *session) calls(_ context.Context, jid string) (job.Calls, error) {
+	if record := s.jobs.openFor(jid, s.id); record != nil {
+		return record.Request.Calls, nil
+	}
+	return nil, s.notOpen(jid)
+}
+
+func (s *session) upload(_ context.Context, query wire.UploadQuery) ([]byte, error) {
+	if record := s.jobs.openFor(query.JID, s.id); record != nil && slices.Contains(record.Request.Attachments, query.Hash) {
+		return s.uploads.Part(query.Hash, query.Offset)
+	}
+	return nil, s.notOpen(query.JID)
+}
+
+func (s *session) notOpen(jid string) error {
+	if !s.jobs.isRecovered() {
+		return errStoreDown
+	}
+	return bus.Refuse("the job %.20q is not open for this minion, or has no such file", jid)
+}
+
+func (s *session) claim(ctx context.Context, run wire.Run) (bool, error) {
+	if err := checkRun(run); err != nil {
+		return false, err
+	}
+	stored, err := s.jobs.commit(ctx, job.Claim(run.JID, s.id, run.Claim))
+	granted := stored.State == job.StateRunning && stored.Claim == run.Claim
+	if granted {
+		s.jobs.heard(s.id, run)
+	}
+	return granted, err
+}
+
+func (s *session) beat(ctx context.Context, run wire.Run) (wire.None, error) {
+	if err := checkRun(run); err != nil || s.jobs.heard(s.id, run) {
+		return wire.None{}, err
+	}
+	// The run was given up on, and is alive after all.
+	revival := job.Claim(run.JID, s.id, run.Claim)
+	revival.FromPending = false
+	_, err := s.jobs.commit(ctx, revival)
+	return wire.None{}, err
+}
+
+// result acknowledges a return, by answering, only once the store has committed it or never can.
+func (s *session) result(ctx context.Context, result wire.Result) (wire.None, error) {
+	if err := checkRun(result.Run); err != nil {
+		return wire.None{}, err
+	}
+	if size := max(result.Return.Data.PlainSize(), len(result.Return.Data)); size > job.MaxReturn || len(result.Return.Data) == 0 {
+		return wire.None{}, bus.Refuse("a return must be 1 to %d bytes", job.MaxReturn)
+	}
+	if !isWord(result.Return.Outputter) {
+		result.Return.Outputter = ""
+	}
+	if result.Own != nil {
+		return wire.None{}, s.recordOwn(ctx, result)
+	}
+	jid := result.Run.JID
+	changes := []job.Change{job.Finish(jid, s.id, result.Run.Claim, result.Return)}
+	if result.Interrupted {
+		changes[0].FromPending = false
+		changes = append([]job.Change{job.Withdraw(jid, s.id, "It was stopped before it began the job")}, changes...)
+	}
+	stored, err := s.jobs.commit(ctx, changes...)
+	if err == nil && stored.State == job.StateUnknown {
+		s.log.Warn("dropped a return for a job that was pruned, or that did not target its sender", "jid", jid, "minion", s.id, "retcode", result.Return.Retcode)
+	}
+	return wire.None{}, err
+}
+
+func (s *session) seal(jid string) []byte {
+	sum := hmac.New(sha256.New, s.key.Seed())
+	fmt.Fprintf(sum, "brine ticket\x00%s\x00%s", jid, s.id)
+	return sum.Sum(nil)
+}
+
+func (s *session) ticket(context.Context, wire.None) (wire.Ticket, error) {
+	jid := s.jobs.nextJID()
+	return wire.Ticket{JID: jid, Seal: s.seal(jid)}, nil
+}
+
+// recordOwn records a job that the minion started, under a jid that this master gave it.
+func (s *session) recordOwn(ctx context.Context, result wire.Result) error {
+	jid, calls := result.Run.JID, result.Own.Calls
+	if !hmac.Equal(result.Own.Seal, s.seal(jid)) || len(calls) == 0 || len(calls) > maxCalls {
+		return bus.Refuse("the job id was not issued to this minion")
+	}
+	record := &job.Job{JID: jid, User: "minion:" + s.id, Own: true, Request: job.Request{Calls: calls, Target: s.id, TargetType: "glob"}}
+	packed, err := job.Pack(record)
+	if err != nil || packed.PlainSize() > maxGrains {
+		// A listing reads every record, so one must stay small.
+		record.Request.Calls = job.Calls{{Function: fmt.Sprintf("%.200s", calls[0].Function), Args: []any{"(the arguments were too large to record)"}}}
+	}
+	if err := s.roster.spendOnOwnJob(ctx, s.id, len(result.Return.Data)+min(len(packed), maxGrains)); err != nil {
+		return err
+	}
+	if err := s.jobs.ledger.Create(ctx, record, []string{s.id}); errors.Is(err, job.ErrExists) {
+		// Usually this is the same return, sent again. After the clock was set back, it may be another job.
+		if record, err = s.jobs.ledger.Job(ctx, jid); err == nil && !record.Own {
+			return bus.Refuse("the job id has been used since it was issued")
+		} else if err != nil {
+			return err
+		}
+	} else if err != nil {
+		return err
+	}
+	return s.jobs.finishOwn(ctx, jid, s.id, result.Return)
+}

@@ -1,0 +1,241 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"brine/internal/fleet/wire"
+	"brine/internal/job"
+)
+
+const tickInterval = 200 * time.Millisecond
+
+// tracker follows the unfinished jobs. The store is the truth: the tracker proposes changes, and learns from what is committed.
+type tracker struct {
+	ledger   *ledger
+	roster   *roster
+	settings settings
+	log      *slog.Logger
+	// recovered is closed once the unfinished jobs of earlier masters have been read.
+	recovered chan struct{}
+	// queued is signalled when there is something in queue.
+	queued chan struct{}
+
+	mutex   sync.Mutex
+	runs    map[string]*run
+	queue   []*proposal
+	lastJID time.Time
+	// uptime runs only while this process does and its store works. Silence is measured on it.
+	uptime   time.Duration
+	failure  error
+	failedAt time.Time
+	// outbox holds the offers to send once the mutex is free.
+	outbox []offer
+}
+
+type offer struct {
+	to *session
+	wire.JobOffer
+}
+
+func newTracker(ledger *ledger, roster *roster, chosen settings, log *slog.Logger) *tracker {
+	return &tracker{ledger: ledger, roster: roster, settings: chosen, log: log,
+		recovered: make(chan struct{}), queued: make(chan struct{}, 1), runs: map[string]*run{}}
+}
+
+// unlock frees the mutex, and sends the offers that were made under it.
+func (t *tracker) unlock() {
+	outbox := t.outbox
+	t.outbox = nil
+	t.mutex.Unlock()
+	for _, made := range outbox {
+		_ = wire.Offer.Tell(made.to.peer.Link, made.JobOffer) // It is made again until it is claimed.
+	}
+}
+
+func (t *tracker) isRecovered() bool {
+	select {
+	case <-t.recovered:
+		return true
+	default:
+		return false
+	}
+}
+
+// awaitRecovered waits out the first moments of a master, but not a store that is down.
+func (t *tracker) awaitRecovered(ctx context.Context) error {
+	for !t.isRecovered() {
+		t.mutex.Lock()
+		failure := t.failure
+		t.mutex.Unlock()
+		if failure != nil {
+			return failure
+		}
+		if !sleep(ctx, 2*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// nextJID returns a jid that this process has not given before, even if the clock steps back.
+func (t *tracker) nextJID() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.lastJID = t.lastJID.Add(time.Microsecond)
+	if now := time.Now().Truncate(time.Microsecond); now.After(t.lastJID) {
+		t.lastJID = now
+	}
+	return job.JIDAt(t.lastJID)
+}
+
+// start stores a job under a new jid, and then offers it. minions is in the order of the rollout.
+func (t *tracker) start(ctx context.Context, record job.Job, minions []string) (string, error) {
+	if err := t.awaitRecovered(ctx); err != nil {
+		return "", fmt.Errorf("no job was started: %w", err)
+	}
+	targets := make([]job.Target, len(minions))
+	for i, minion := range minions {
+		targets[i] = job.Target{Minion: minion, State: job.StatePending}
+	}
+	for {
+		record.JID = t.nextJID()
+		started, err := t.newRun(record, targets)
+		if err != nil {
+			return "", err
+		}
+		// The caller's leaving must not leave it unknown whether the job exists.
+		err = t.ledger.Create(context.WithoutCancel(ctx), started.record, minions)
+		if errors.Is(err, job.ErrExists) {
+			continue
+		}
+		t.mutex.Lock()
+		defer t.unlock()
+		t.noteHealth(err)
+		t.runs[record.JID] = started
+		if err != nil {
+			// The record may have been written all the same, and must then say that nothing ran.
+			started.stop("The job store failed as the job was being recorded")
+			return "", fmt.Errorf("no job was started: %w", err)
+		}
+		started.release(time.Now())
+		return record.JID, nil
+	}
+}
+
+// noteHealth needs the mutex.
+func (t *tracker) noteHealth(err error) {
+	switch {
+	case err != nil && t.failure == nil:
+		t.log.Error("no job can start, and results wait on the minions", "error", err)
+	case err == nil && t.failure != nil:
+		t.log.Warn("the job store works again")
+	}
+	if t.failure = err; err != nil {
+		t.failedAt = time.Now()
+	}
+}
+
+// watch acts on the passing of time.
+func (t *tracker) watch(ctx context.Context) {
+	for last := time.Now(); sleep(ctx, tickInterval); {
+		now := time.Now()
+		t.mutex.Lock()
+		if t.failure == nil || now.Sub(t.failedAt) > storePatience {
+			// A long gap means that this process was not running.
+			t.uptime += min(now.Sub(last), 2*tickInterval)
+		}
+		for _, open := range t.runs {
+			open.tick(now)
+		}
+		t.unlock()
+		last = now
+	}
+}
+
+// slot needs the mutex. It returns nil unless the job is unfinished and targets the minion.
+func (t *tracker) slot(jid, minion string) (*run, *slot) {
+	if open := t.runs[jid]; open != nil {
+		return open, open.slots[minion]
+	}
+	return nil, nil
+}
+
+// offerAll offers a minion that has just joined the jobs that wait for it, oldest first.
+func (t *tracker) offerAll(minion string) {
+	t.mutex.Lock()
+	defer t.unlock()
+	var waiting []string
+	for jid, open := range t.runs {
+		if place := open.live[minion]; place != nil && place.State == job.StatePending {
+			waiting = append(waiting, jid)
+		}
+	}
+	slices.Sort(waiting)
+	for _, jid := range waiting {
+		open, place := t.slot(jid, minion)
+		place.nextOffer = time.Time{}
+		open.attend(place, time.Now())
+	}
+}
+
+// heard notes a sign of life, and reports whether that run is being waited for.
+func (t *tracker) heard(minion string, alive wire.Run) bool {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	_, place := t.slot(alive.JID, minion)
+	if place == nil || place.State != job.StateRunning || place.Claim != alive.Claim {
+		return false
+	}
+	alive.Progress.Step = fmt.Sprintf("%.*s", maxStep, alive.Progress.Step)
+	place.heard, place.heardAt, place.pid, place.progress = t.uptime, time.Now(), alive.PID, alive.Progress
+	return true
+}
+
+// openFor returns the record of a job that has been released to a minion and that it has not ended, or nil.
+func (t *tracker) openFor(jid, minion string) *job.Job {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if open, place := t.slot(jid, minion); place != nil && open.live[minion] != nil {
+		return open.record
+	}
+	return nil
+}
+
+// releasedAt returns when a job was released to a minion, or now if that is not known.
+func (t *tracker) releasedAt(jid, minion string) time.Time {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	// A job that was held for a minion runs with today's files.
+	if _, place := t.slot(jid, minion); place != nil && time.Since(place.released) < time.Minute {
+		return place.released
+	}
+	return time.Now()
+}
+
+// attached reports whether an unfinished job has a file attached.
+func (t *tracker) attached(hash string) bool {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, open := range t.runs {
+		if slices.Contains(open.record.Request.Attachments, hash) {
+			return true
+		}
+	}
+	return false
+}
+
+// running returns what the last heartbeat of a running target said.
+func (t *tracker) running(jid, minion string) wire.Run {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if _, place := t.slot(jid, minion); place != nil {
+		return wire.Run{JID: jid, PID: place.pid, Progress: place.progress}
+	}
+	return wire.Run{JID: jid}
+}

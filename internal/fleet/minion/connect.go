@@ -1,0 +1,202 @@
+package minion
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"brine/internal/config"
+	"brine/internal/fleet/bus"
+	"brine/internal/fleet/pki"
+	"brine/internal/fleet/wire"
+)
+
+// Pauses between tries double from the first to the last, and each is cut by a random part, so that a fleet spreads out.
+const (
+	firstPause = 50 * time.Millisecond
+	lastPause  = 3 * time.Second
+	// refusedPause follows an answer that only an operator can change.
+	refusedPause = 10 * time.Second
+)
+
+var errPending = errors.New("it has not accepted this minion")
+
+// uplink holds the connection to the master, while there is one.
+type uplink struct {
+	// patience is how long a job waits for the master to give it a file or a pillar.
+	patience time.Duration
+
+	mutex sync.Mutex
+	link  *bus.Link
+	// changed, if someone waits, is closed when there is a new link.
+	changed chan struct{}
+	fault   error
+}
+
+func (u *uplink) set(link *bus.Link, fault error) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	if u.link, u.fault = link, fault; link != nil && u.changed != nil {
+		close(u.changed)
+		u.changed = nil
+	}
+}
+
+// current returns the link or, if there is none, what to wait on and why.
+func (u *uplink) current() (*bus.Link, <-chan struct{}, error) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	if u.link != nil && u.link.Context().Err() == nil {
+		return u.link, nil, nil
+	}
+	if u.changed == nil {
+		u.changed = make(chan struct{})
+	}
+	if u.fault == nil {
+		return nil, u.changed, bus.ErrClosed
+	}
+	return nil, u.changed, u.fault
+}
+
+// retry runs try until it succeeds or is refused, or until it has failed for longer than patience, if that is positive.
+func (u *uplink) retry(ctx context.Context, patience time.Duration, try func(*bus.Link) error) error {
+	var failingSince time.Time
+	for pause := firstPause; ; pause = min(2*pause, lastPause) {
+		link, changed, err := u.current()
+		if link != nil {
+			if err = try(link); err == nil || bus.Refused(err) {
+				return err
+			}
+		}
+		if failingSince.IsZero() {
+			failingSince = time.Now()
+		}
+		if patience > 0 && time.Since(failingSince) > patience {
+			// Not wrapped: the refusal of a connection is no answer to this request.
+			return fmt.Errorf("gave up on the master after %s: %s", patience, err.Error())
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-changed:
+		case <-time.After(jitter(pause)):
+		}
+	}
+}
+
+func jitter(pause time.Duration) time.Duration {
+	return pause/2 + rand.N(pause/2+1)
+}
+
+// inJob is the bus.Retrier for what a running job needs.
+func (m *Minion) inJob(ctx context.Context, try func(*bus.Link) error) error {
+	return m.uplink.retry(ctx, m.uplink.patience, try)
+}
+
+// untilAnswered is the bus.Retrier for claims and returns.
+func (m *Minion) untilAnswered(ctx context.Context, try func(*bus.Link) error) error {
+	return m.uplink.retry(ctx, 0, try)
+}
+
+// connect makes one connection, on which the master has let this minion in.
+func (m *Minion) connect(ctx context.Context) (*bus.Link, error) {
+	var master ed25519.PublicKey
+	routes := bus.Routes[*Minion]{}
+	if m.daemon {
+		bus.Route(routes, wire.Offer, (*Minion).offered)
+		bus.Route(routes, wire.Ping, func(*Minion, context.Context, wire.None) (wire.None, error) { return wire.None{}, nil })
+		bus.Route(routes, wire.Refresh, (*Minion).refresh)
+	}
+	link, err := bus.Dial(ctx, bus.DialOptions{Address: m.address, Certificate: m.certificate, Handler: routes.For(m),
+		Verify: func(certificate *x509.Certificate) error {
+			var ok bool
+			if master, ok = certificate.PublicKey.(ed25519.PublicKey); !ok {
+				return errors.New("what listens there is not a Brine master")
+			}
+			return pki.VerifyMaster(m.base.Config, certificate)
+		}})
+	if err == nil {
+		if err = m.enrol(ctx, link, master); err != nil {
+			link.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the master at %s: %w", m.address, err)
+	}
+	return link, nil
+}
+
+func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.PublicKey) error {
+	if err := pki.Pin(m.base.Config, master); err != nil {
+		return err
+	}
+	hello := wire.Hello{Protocol: wire.Protocol, ID: m.id, Role: wire.RoleMinion, Version: config.Version, Daemon: m.daemon}
+	saltKey, err := pki.SaltKey(m.base.Config)
+	if saltKey != nil && err == nil {
+		hello.Proof, err = pki.Succession(m.id, m.PublicKey(), master).Sign(saltKey)
+	}
+	if err != nil {
+		m.log.Info("cannot use Salt's key to prove who this minion is", "error", err)
+	}
+	switch welcome, err := wire.Enrol.Call(ctx, link, hello); {
+	case err != nil:
+		return err
+	case welcome.Pending:
+		return fmt.Errorf("%w: %s", errPending, welcome.Refusal)
+	case welcome.Refusal != "":
+		return &bus.Refusal{Reason: welcome.Refusal}
+	default:
+		return m.adoptSettings(welcome.Settings)
+	}
+}
+
+// stayConnected keeps the uplink up until ctx ends. link, which may be nil, is the first.
+func (m *Minion) stayConnected(ctx context.Context, link *bus.Link, connected func(context.Context, *bus.Link) error) {
+	reported := ""
+	for backoff := firstPause; ctx.Err() == nil; link, backoff = nil, min(2*backoff, lastPause) {
+		var err error
+		if link == nil {
+			link, err = m.connect(ctx)
+		}
+		if err == nil {
+			since := time.Now()
+			if err = m.use(ctx, link, connected); time.Since(since) > time.Second {
+				backoff, reported = firstPause, ""
+			}
+		}
+		m.uplink.set(nil, err)
+		if ctx.Err() == nil && err.Error() != reported {
+			reported = err.Error()
+			m.log.Warn(reported + "; trying again")
+		}
+		pause := backoff
+		if errors.Is(err, errPending) {
+			pause = max(m.settings.AcceptanceWait, firstPause)
+		} else if bus.Refused(err) {
+			pause = refusedPause
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(jitter(pause)):
+		}
+	}
+}
+
+// use makes link the uplink until it or ctx ends, and says why it did.
+func (m *Minion) use(ctx context.Context, link *bus.Link, connected func(context.Context, *bus.Link) error) error {
+	defer link.Close()
+	defer context.AfterFunc(ctx, link.Close)()
+	m.uplink.set(link, nil)
+	// Returns flow even while this fails, as it does when the master's disk is full.
+	if err := m.uplink.retry(link.Context(), 0, func(*bus.Link) error { return connected(ctx, link) }); err != nil {
+		return fmt.Errorf("cannot use the master at %s: %w", m.address, err)
+	}
+	m.log.Info("connected", "master", m.address)
+	<-link.Context().Done()
+	return fmt.Errorf("the master at %s: %w", m.address, context.Cause(link.Context()))
+}

@@ -1,0 +1,146 @@
+// Package minion runs jobs for a master: as the daemon that takes its offers, or as one `brine call`.
+package minion
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"brine/internal/call"
+	"brine/internal/compile/pillar"
+	"brine/internal/compile/roots"
+	"brine/internal/config"
+	"brine/internal/fleet/files"
+	"brine/internal/fleet/journal"
+	"brine/internal/fleet/keys"
+	"brine/internal/fleet/pki"
+	"brine/internal/host/grains"
+	"brine/internal/lang/bind"
+	"brine/internal/lang/value"
+)
+
+type settings struct {
+	Masters     []string `salt:"master"`
+	MasterType  string   `salt:"master_type" default:"str"`
+	PublishPort int      `salt:"publish_port" default:"4505"`
+	BrinePort   int      `salt:"brine_port"`
+	// AcceptanceWait is the pause between asking whether the key has been accepted.
+	AcceptanceWait time.Duration `salt:"acceptance_wait_time" default:"3"`
+	// MaxJobs, if positive, is how many jobs run at once. The rest are claimed, and wait.
+	MaxJobs int `salt:"process_count_max"`
+	// Record says whether jobs that start here are recorded on the master.
+	Record        bool     `salt:"pub_ret" default:"true"`
+	StartupStates string   `salt:"startup_states"`
+	SLSList       []string `salt:"sls_list"`
+	TopFile       string   `salt:"top_file"`
+}
+
+// address checks the settings that name the master.
+func (s settings) address(from *config.Config) (string, error) {
+	if s.MasterType != "str" && s.MasterType != "failover" && s.MasterType != "distributed" {
+		return "", from.Errorf("master_type", "the master_type %q %w", s.MasterType, bind.ErrUnsupported)
+	}
+	if len(s.Masters) != 1 {
+		return "", from.Errorf("master", "a list of %d masters %w; name one", len(s.Masters), bind.ErrUnsupported)
+	}
+	// A port here is Salt's second one, master_port, for which Brine has no use.
+	host, _, err := net.SplitHostPort(s.Masters[0])
+	if err != nil {
+		host = strings.Trim(s.Masters[0], "[]")
+	}
+	return net.JoinHostPort(host, strconv.Itoa(cmp.Or(s.BrinePort, s.PublishPort))), nil
+}
+
+// Minion is one process's use of a minion's key. Use it for either Serve or Call, once.
+type Minion struct {
+	// base has this machine's own settings, and machine has the master's over them.
+	base     *call.Machine
+	machine  atomic.Pointer[call.Machine]
+	shared   *value.Dict
+	settings settings
+	log      *slog.Logger
+
+	id          string
+	key         ed25519.PrivateKey
+	certificate tls.Certificate
+	address     string
+	daemon      bool
+
+	uplink  uplink
+	facts   *facts
+	files   *files.Cache
+	journal journal.Journal
+	// local, under file_client: local, has this machine's own files and pillar in place of the master's.
+	local *call.Job
+
+	// working ends the jobs, and sending, a little later, the delivery of their returns.
+	working, sending context.Context
+	// places has one item for each running job, if their number is limited.
+	places chan struct{}
+	work   sync.WaitGroup
+	mutex  sync.Mutex
+	held   map[string]bool
+	closed bool
+	idle   *time.Timer
+}
+
+// New reads a minion's settings and key, and makes the key if there is none.
+func New(machine *call.Machine) (*Minion, error) {
+	from := machine.Config
+	chosen, err := config.Section[settings](from)
+	if err != nil {
+		return nil, err
+	}
+	minion := &Minion{base: machine, settings: chosen, log: machine.Log, id: grains.MinionID(from), journal: journal.Of(from), held: map[string]bool{}}
+	minion.machine.Store(machine)
+	gathered, grainsErr := grains.New(from, minion.id)
+	minion.address, err = chosen.address(from)
+	if err := errors.Join(err, grainsErr, keys.CheckID(minion.id)); err != nil {
+		return nil, err
+	}
+	if minion.key, err = pki.OwnKey(pki.MinionKeyFile(from, minion.id)); err != nil {
+		return nil, fmt.Errorf("cannot use the minion's key: %w", err)
+	}
+	minion.facts = &facts{Set: gathered, minion: minion}
+	minion.files = files.NewCache(filepath.Join(from.CacheDir(), "files"), minion.inJob)
+	if from.Text("file_client") == "local" {
+		ownFiles, filesErr := roots.New(from, "file_roots")
+		ownPillars, err := pillar.New(from)
+		if err := errors.Join(filesErr, err); err != nil {
+			return nil, err
+		}
+		minion.local = &call.Job{Files: ownFiles, Pillars: ownPillars}
+	}
+	minion.certificate, err = pki.Certificate(minion.key)
+	return minion, err
+}
+
+// PublicKey is what the master knows this minion by.
+func (m *Minion) PublicKey() ed25519.PublicKey {
+	return m.key.Public().(ed25519.PublicKey)
+}
+
+// adoptSettings lays the master's settings for state runs over this machine's.
+func (m *Minion) adoptSettings(shared *value.Dict) error {
+	if m.local != nil || m.shared.Len() == 0 && shared.Len() == 0 || m.shared != nil && value.Equal(m.shared, shared) {
+		return nil
+	}
+	machine, err := call.NewMachine(m.base.Config.With(shared), m.base.Registry, m.log)
+	if err != nil {
+		return fmt.Errorf("cannot use the master's settings: %w", err)
+	}
+	machine.Environ, m.shared = m.base.Environ, shared
+	m.machine.Store(machine)
+	return nil
+}

@@ -1,0 +1,144 @@
+package operator
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"brine/internal/fleet/keys"
+	"brine/internal/job"
+)
+
+// ErrNoMaster means that nothing listens on the socket, so nothing was asked.
+var ErrNoMaster = errors.New("the master is not running")
+
+var errLost = errors.New("the master stopped before it answered")
+
+// A follower waits this long for a master that has stopped to come back.
+const resumeTime = 10 * time.Minute
+
+// Client implements Service over the socket.
+type Client struct {
+	// Sockets are tried in order.
+	Sockets []string
+	// Patience is how long to wait for a master that may be starting.
+	Patience time.Duration
+	Log      *slog.Logger
+}
+
+func (c *Client) dial(ctx context.Context) (net.Conn, error) {
+	for start := time.Now(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		for _, path := range c.Sockets {
+			conn, err := viaShortPath(path, func(path string) (net.Conn, error) { return net.Dial("unix", path) })
+			if err == nil || errors.Is(err, os.ErrPermission) {
+				return conn, err
+			}
+		}
+		if time.Since(start) >= c.Patience {
+			return nil, fmt.Errorf("%w: nothing listens on %s; start it with `brine master`", ErrNoMaster, c.Sockets[0])
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// ask sends a request and its content, if any, passes each reply but the last to each, and returns the last.
+func (c *Client) ask(ctx context.Context, asked request, content io.Reader, each func(reply) error) (reply, error) {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	asked.Protocol, asked.Sudoer = protocol, os.Getenv("SUDO_USER")
+	// If the master stops reading, its reply says why.
+	if err = write(conn, asked); err == nil && content != nil {
+		err = sendChunks(conn, content)
+	}
+	if _, refused := errors.AsType[*net.OpError](err); err != nil && !refused {
+		return reply{}, err
+	}
+	for from := bufio.NewReaderSize(conn, 64<<10); ; {
+		switch got, err := read[reply](from, maxReply); {
+		case ctx.Err() != nil:
+			return reply{}, context.Cause(ctx)
+		case err != nil:
+			return reply{}, errLost
+		case got.NoMatch:
+			return got, job.ErrNoMatch
+		case got.Error != "":
+			return got, errors.New(got.Error)
+		case got.Done:
+			return got, nil
+		default:
+			if err := each(got); err != nil {
+				return reply{}, err
+			}
+		}
+	}
+}
+
+func sendChunks(to io.Writer, content io.Reader) error {
+	for chunk := make([]byte, 256<<10); ; {
+		count, err := io.ReadFull(content, chunk)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return err
+		}
+		if err := write(to, chunk[:count]); err != nil || count == 0 {
+			return err
+		}
+	}
+}
+
+// Start implements job.Client.
+func (c *Client) Start(ctx context.Context, wanted job.Request) (job.Started, error) {
+	got, err := c.ask(ctx, request{Ask: askStart, Job: wanted}, nil, nil)
+	if errors.Is(err, errLost) {
+		err = fmt.Errorf("%w; the job may have been stored, so look in jobs.list_jobs before running it again", err)
+	}
+	return got.Started, err
+}
+
+// Follow implements job.Client. If the master stops, it waits for the next, and goes on from the store.
+func (c *Client) Follow(ctx context.Context, jid string, each func(job.Target) error) error {
+	each = job.Once(each)
+	patient := *c
+	for {
+		_, err := patient.ask(ctx, request{Ask: askFollow, JID: jid}, nil, func(got reply) error { return each(got.Target) })
+		if !errors.Is(err, errLost) {
+			return err
+		}
+		c.Log.Warn("the master has stopped; the job goes on, and this waits for the master to come back", "jid", jid)
+		patient.Patience = resumeTime
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// Runner implements Service.
+func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (string, job.Return, error) {
+	got, err := c.ask(ctx, request{Ask: askRunner, Runner: runner, Async: async}, nil, nil)
+	return got.Started.JID, got.Return, err
+}
+
+// Keys implements Service.
+func (c *Client) Keys(ctx context.Context) ([]keys.Key, error) {
+	got, err := c.ask(ctx, request{Ask: askKeys}, nil, nil)
+	return got.Keys, err
+}
+
+// MoveKeys implements Service.
+func (c *Client) MoveKeys(ctx context.Context, seen []keys.Key, to keys.Status) ([]keys.Key, error) {
+	got, err := c.ask(ctx, request{Ask: askMoveKeys, Keys: seen, To: to}, nil, nil)
+	return got.Keys, err
+}
+
+// Upload implements Service.
+func (c *Client) Upload(ctx context.Context, content io.Reader) (string, error) {
+	got, err := c.ask(ctx, request{Ask: askUpload}, content, nil)
+	return got.Hash, err
+}

@@ -1,0 +1,13 @@
+//go:build darwin || freebsd
+
+package operator
+
+import "golang.org/x/sys/unix"
+
+func socketUID(socket int) (int, error) {
+	credentials, err := unix.GetsockoptXucred(socket, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	if err != nil {
+		return 0, err
+	}
+	return int(credentials.Uid), nil
+}

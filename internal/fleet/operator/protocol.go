@@ -1,0 +1,116 @@
+// Package operator is how commands reach the master on their machine: by a Unix socket, on which the kernel says who is asking.
+package operator
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"brine/internal/config"
+	"brine/internal/fleet/keys"
+	"brine/internal/job"
+	"brine/internal/lang/msgpack"
+)
+
+// ReceiveFunction is what a minion runs to take uploaded files.
+const ReceiveFunction = "cp.recv"
+
+// Service is what one user can ask of a master.
+type Service interface {
+	job.Client
+	// Runner runs a function on the master. The jid is empty unless it was recorded, which it always is with async.
+	Runner(ctx context.Context, request job.Call, async bool) (jid string, returned job.Return, err error)
+	// Keys lists every key.
+	Keys(ctx context.Context) ([]keys.Key, error)
+	// MoveKeys is keys.Table's Move.
+	MoveKeys(ctx context.Context, seen []keys.Key, to keys.Status) ([]keys.Key, error)
+	// Upload stores a file for attaching to a job, and returns its hash.
+	Upload(ctx context.Context, content io.Reader) (hash string, err error)
+}
+
+// A connection carries one request, and then replies until one is Done. An upload's content follows
+// its request in chunks, and ends with an empty one.
+const (
+	protocol   = 1
+	maxRequest = 64 << 20
+	maxReply   = job.MaxReturn + 1<<20
+)
+
+const (
+	askStart    = "start"
+	askFollow   = "follow"
+	askRunner   = "runner"
+	askKeys     = "keys"
+	askMoveKeys = "move"
+	askUpload   = "upload"
+)
+
+type request struct {
+	Protocol int    `msg:"protocol"`
+	Ask      string `msg:"ask"`
+	Sudoer   string `msg:"sudoer"`
+
+	Job    job.Request `msg:"job"`
+	JID    string      `msg:"jid"`
+	Runner job.Call    `msg:"runner"`
+	Async  bool        `msg:"async"`
+	Keys   []keys.Key  `msg:"keys"`
+	To     keys.Status `msg:"to"`
+}
+
+type reply struct {
+	Done    bool   `msg:"done"`
+	Error   string `msg:"error"`
+	NoMatch bool   `msg:"no_match"`
+
+	Started job.Started `msg:"started"`
+	Target  job.Target  `msg:"target"`
+	Return  job.Return  `msg:"return"`
+	Keys    []keys.Key  `msg:"keys"`
+	Hash    string      `msg:"hash"`
+}
+
+func write[T any](to io.Writer, message T) error {
+	data, err := msgpack.Append(make([]byte, 4, 512), message)
+	if err != nil {
+		return err
+	}
+	binary.BigEndian.PutUint32(data, uint32(len(data)-4))
+	_, err = to.Write(data)
+	return err
+}
+
+func read[T any](from *bufio.Reader, limit int) (message T, err error) {
+	var size uint32
+	if err := binary.Read(from, binary.BigEndian, &size); err != nil {
+		return message, err
+	}
+	if int(size) > limit {
+		return message, fmt.Errorf("a message of %d bytes is past the limit of %d", size, limit)
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(from, data); err != nil {
+		return message, err
+	}
+	return msgpack.Unmarshal[T](data)
+}
+
+// SocketPath is where a master with these settings listens.
+func SocketPath(settings *config.Config) string {
+	return filepath.Join(settings.RunDir(), "master.sock")
+}
+
+// viaShortPath calls use with a name for path that fits a socket's address, which holds about 100 bytes.
+func viaShortPath[T any](path string, use func(string) (T, error)) (T, error) {
+	if len(path) >= 100 {
+		if folder, err := os.Open(filepath.Dir(path)); err == nil {
+			defer folder.Close()
+			path = fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))
+		}
+	}
+	return use(path)
+}

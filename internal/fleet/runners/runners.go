@@ -1,0 +1,67 @@
+// Package runners holds the functions that run on a master, for `brine run`.
+package runners
+
+import (
+	"context"
+	"time"
+
+	"brine/internal/call"
+	"brine/internal/fleet/operator"
+	"brine/internal/fleet/wire"
+	"brine/internal/job"
+	"brine/internal/lang/value"
+)
+
+// Master is the master that a runner runs on. The jobs that it starts are its user's, and need that user's permission.
+type Master interface {
+	operator.Service
+	// Store is for reading.
+	Store() job.Store
+	// LastBeat returns what a running target last said of itself.
+	LastBeat(jid, minion string) wire.Run
+	// Presence says which of a target's minions are connected or, if ping is positive, answer within that time.
+	Presence(ctx context.Context, kind string, target value.Value, ping time.Duration) ([]Presence, error)
+	// Pillar renders a minion's pillar, with grains laid over those that it has reported.
+	Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error)
+	// Local runs an execution function on the master's own machine.
+	Local(ctx context.Context, request job.Call) (job.Result, error)
+}
+
+// Presence is what is known of one minion's daemon.
+type Presence struct {
+	ID               string
+	Up               bool
+	Address, Version string
+}
+
+type masterKey struct{}
+
+// With returns the context to run a runner in.
+func With(ctx context.Context, master Master) context.Context {
+	return context.WithValue(ctx, masterKey{}, master)
+}
+
+func masterOf(ctx context.Context) Master {
+	return ctx.Value(masterKey{}).(Master)
+}
+
+// Register adds the runners. One that only asks is not recorded as a job.
+func Register(r *call.Registry) {
+	call.AddQuery[Active](r, "jobs.active")
+	call.AddQuery[ExitSuccess](r, "jobs.exit_success")
+	call.AddQuery[LastRun](r, "jobs.last_run")
+	call.AddQuery[ListJob](r, "jobs.list_job")
+	call.AddQuery[ListJobs](r, "jobs.list_jobs")
+	call.AddQuery[ListJobsFilter](r, "jobs.list_jobs_filter")
+	call.AddQuery[LookupJID](r, "jobs.lookup_jid")
+	call.AddQuery[PrintJob](r, "jobs.print_job")
+	call.AddQuery[Status](r, "manage.status")
+	call.AddQuery[Up](r, "manage.up")
+	call.AddQuery[Down](r, "manage.down")
+	call.AddQuery[Versions](r, "manage.versions")
+	call.AddQuery[Present](r, "manage.present", "manage.list_state", "manage.joined", "manage.allowed", "manage.alived", "manage.reaped")
+	call.AddQuery[NotPresent](r, "manage.not_present", "manage.list_not_state", "manage.not_joined", "manage.not_allowed", "manage.not_alived", "manage.not_reaped")
+	call.AddQuery[ShowPillar](r, "pillar.show_pillar")
+	call.AddFunction[Execute](r, "salt.execute")
+	call.AddFunction[Cmd](r, "salt.cmd")
+}

@@ -1,0 +1,79 @@
+package runners
+
+import (
+	"context"
+	"time"
+
+	"brine/internal/call"
+	"brine/internal/job"
+	"brine/internal/lang/bind"
+	"brine/internal/lang/value"
+	"brine/internal/lang/yaml"
+)
+
+// Execute runs a function on minions, and succeeds only if it does on each.
+type Execute struct {
+	Target     value.Value      `salt:"tgt,required"`
+	Function   string           `salt:"fun,required"`
+	Args       []value.Value    `salt:"arg"`
+	Timeout    time.Duration    `salt:"timeout"`
+	TargetType string           `salt:"tgt_type" default:"glob"`
+	_          bind.Unsupported `salt:"ret jid"`
+	Kwargs     *value.Dict      `salt:"kwarg"`
+}
+
+// Run implements call.Function.
+func (a Execute) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
+	wanted := job.Call{Function: a.Function, Kwargs: &value.Dict{}}
+	for _, arg := range a.Args {
+		// As on a command line, NAME=VALUE is a keyword.
+		word, isText := arg.(string)
+		if _, keywords := call.ParseArguments([]string{word}, func(_, text string) value.Value { return yaml.ParseArgument(text) }); isText && keywords.Len() > 0 {
+			wanted.Kwargs.Update(keywords)
+		} else {
+			wanted.Args = append(wanted.Args, arg)
+		}
+	}
+	wanted.Kwargs.Update(a.Kwargs)
+	master := masterOf(ctx)
+	started, err := master.Start(ctx, job.Request{Calls: job.Calls{wanted}, Target: a.Target, TargetType: a.TargetType, Timeout: a.Timeout})
+	if err != nil {
+		return nil, err
+	}
+	returns := value.NewDict(len(started.Minions))
+	tally, err := job.Await(ctx, master, started, func(target job.Target) error {
+		returns.Set(target.Minion, target.Result().Value)
+		return nil
+	})
+	return job.Result{Value: returns, Retcode: tally.ExitStatus()}, err
+}
+
+// Cmd runs an execution function on the master's own machine.
+type Cmd struct {
+	Function string        `salt:"fun,required"`
+	Args     []value.Value `salt:"args,rest"`
+	// The pillar is rendered whenever it is read.
+	_      bind.Ignored `salt:"with_pillar"`
+	Kwargs *value.Dict  `salt:"kwargs,extra"`
+}
+
+// Run implements call.Function.
+func (a Cmd) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
+	result, err := masterOf(ctx).Local(ctx, job.Call{Function: a.Function, Args: a.Args, Kwargs: a.Kwargs})
+	result.Outputter = "" // Those that suit a return expect it under a minion's id.
+	return result, err
+}
+
+// ShowPillar renders a minion's pillar as the master would give it now.
+type ShowPillar struct {
+	Minion    string `salt:"minion" default:"*"`
+	Saltenv   string `salt:"saltenv,keyword"`
+	Pillarenv string `salt:"pillarenv,keyword"`
+	// Grains are laid over those that the minion has reported.
+	Grains *value.Dict `salt:"grains,extra"`
+}
+
+// Run implements call.Function.
+func (a ShowPillar) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
+	return masterOf(ctx).Pillar(ctx, a.Minion, a.Grains, call.PillarRequest{Saltenv: a.Saltenv, Pillarenv: a.Pillarenv})
+}

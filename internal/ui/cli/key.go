@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"brine/internal/fleet/keys"
+	"brine/internal/fleet/operator"
+	"brine/internal/fleet/pki"
+	"brine/internal/job"
+	"brine/internal/lang/glob"
+	"brine/internal/lang/value"
+)
+
+// keyFlags are the options of `brine key`.
+type keyFlags struct {
+	operatorFlags
+	// action is the name of the one option that says what to do, and pattern is its argument.
+	action, pattern string
+	include         map[keys.Status]*bool
+	includeAll      bool
+	yes, quiet      bool
+	folder          string
+	bits            int
+}
+
+func (a *App) keyCommand() *cobra.Command {
+	options := keyFlags{include: map[keys.Status]*bool{}}
+	command := &cobra.Command{
+		Use:     "key [options]",
+		Short:   "List, accept, reject and delete minions' keys (salt-key)",
+		Example: "  brine key -f web1    # compare with `brine call --local key.finger` on web1\n  brine key -a web1",
+		Args:    wordCount(0, 0, "this command takes only options; quote a glob so that the shell leaves it alone"),
+		RunE:    func(command *cobra.Command, _ []string) error { return a.runKey(command.Context(), &options) },
+	}
+	// Here -l lists keys, so the log level has only its long name.
+	shared := &cobra.Command{}
+	options.operatorFlags.add(shared)
+	shared.Flags().Lookup("log-level").Shorthand = ""
+	flags := command.Flags()
+	flags.AddFlagSet(shared.Flags())
+	command.PreRunE = shared.PreRunE
+	for _, action := range [][3]string{
+		{"list", "l", "list the keys of one `status`: accepted, unaccepted, rejected, denied or all"},
+		{"accept", "a", "accept the keys whose ids match a `glob`"}, {"reject", "r", "reject the keys that match a `glob`"},
+		{"delete", "d", "delete the keys that match a `glob`"}, {"print", "p", "print the keys that match a `glob`"},
+		{"finger", "f", "print the fingerprints of the keys that match a `glob`"},
+	} {
+		flags.FuncP(action[0], action[1], action[2], options.choose(action[0]))
+		flags.BoolFuncP(action[0]+"-all", strings.ToUpper(action[1]), action[0]+" all keys", func(string) error { return options.choose(action[0])("*") })
+	}
+	flags.Func("gen-keys", "write a key pair with this `name`, to seed a minion with", options.choose("gen-keys"))
+	flags.StringVar(&options.folder, "gen-keys-dir", ".", "the `folder` for that pair")
+	flags.IntVar(&options.bits, "keysize", 2048, "its size in `bits`")
+	for word, status := range map[string]keys.Status{"accepted": keys.Accepted, "rejected": keys.Rejected, "denied": keys.Denied} {
+		options.include[status] = flags.Bool("include-"+word, false, "also accept or reject keys that are "+word)
+	}
+	flags.BoolVar(&options.includeAll, "include-all", false, "the same as --include-accepted --include-rejected")
+	flags.BoolVarP(&options.yes, "yes", "y", false, "do not ask before changing keys")
+	flags.BoolVarP(&options.quiet, "quiet", "q", false, "print nothing")
+	// There is no shared key to rotate, and a deleted key's grains and pillar always go with it.
+	flags.String("rotate-aes-key", "", "")
+	flags.Lookup("rotate-aes-key").Hidden = true
+	addUnsupported(command, "auth", "user,u", "preserve-minions", "gen-signature")
+	return command
+}
+
+func (f *keyFlags) choose(action string) func(string) error {
+	return func(pattern string) error {
+		if f.action != "" {
+			return errors.New("give one action at a time")
+		}
+		f.action, f.pattern = action, pattern
+		return nil
+	}
+}
+
+func (f *keyFlags) matches(id string) bool {
+	return slices.ContainsFunc(strings.Split(f.pattern, ","), func(pattern string) bool { return pattern == id || glob.Match(pattern, id) })
+}
+
+func (a *App) runKey(ctx context.Context, options *keyFlags) error {
+	if options.action == "gen-keys" {
+		return pki.GeneratePair(options.folder, options.pattern, options.bits)
+	}
+	console, err := a.openConsole(&options.operatorFlags)
+	if err != nil {
+		return err
+	}
+	if options.quiet {
+		console.to, console.notes = io.Discard, io.Discard
+	}
+	var all []keys.Key
+	err = console.ask(ctx, func(service operator.Service) (err error) {
+		all, err = service.Keys(ctx)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case options.action == "" || options.action == "list":
+		return console.listKeys(all, cmp.Or(options.pattern, "all"))
+	case options.action == "print":
+		return console.showKeys(all, options, pki.PublicPEM)
+	case options.action == "finger":
+		return console.showKeys(all, options, pki.Fingerprint)
+	}
+	return a.changeKeys(ctx, console, options, all)
+}
+
+func (c *console) printKeys(groups *value.Dict) error {
+	return c.print(job.Result{Value: groups, Outputter: "key"})
+}
+
+// byStatus groups the ids of keys. Each of the given statuses is there even if it has none.
+func byStatus(chosen []keys.Key, statuses ...keys.Status) *value.Dict {
+	groups := &value.Dict{}
+	for _, status := range statuses {
+		groups.Set(string(status), value.NewList())
+	}
+	for _, key := range chosen {
+		if !groups.Has(string(key.Status)) {
+			groups.Set(string(key.Status), value.NewList())
+		}
+		groups.At(string(key.Status)).(*value.List).Append(key.ID)
+	}
+	return groups
+}
+
+func (c *console) listKeys(all []keys.Key, wanted string) error {
+	if wanted == "all" || wanted == "*" {
+		return c.printKeys(byStatus(all, keys.Accepted, keys.Pending, keys.Rejected, keys.Denied))
+	}
+	for start, status := range map[string]keys.Status{"acc": keys.Accepted, "pre": keys.Pending, "un": keys.Pending, "rej": keys.Rejected, "den": keys.Denied} {
+		if strings.HasPrefix(wanted, start) {
+			return c.printKeys(byStatus(slices.DeleteFunc(all, func(key keys.Key) bool { return key.Status != status }), status))
+		}
+	}
+	return usagef("--list takes accepted, unaccepted, rejected, denied or all, not %q", wanted)
+}
+
+func (c *console) showKeys(all []keys.Key, options *keyFlags, show func(crypto.PublicKey) string) error {
+	groups := &value.Dict{}
+	if options.action == "finger" && options.matches("master.pub") {
+		own, err := pki.ReadPrivate(pki.MasterKeyFile(c.machine.Config))
+		if err == nil {
+			groups.Set("local", value.DictOf("master.pub", show(own.Public())))
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	for _, key := range all {
+		if options.matches(key.ID) {
+			value.MergeInto(groups, value.DictOf(string(key.Status), value.DictOf(key.ID, show(key.Public))), false)
+		}
+	}
+	return c.printKeys(groups)
+}
+
+func (a *App) changeKeys(ctx context.Context, console *console, options *keyFlags, all []keys.Key) error {
+	to := map[string]keys.Status{"accept": keys.Accepted, "reject": keys.Rejected}[options.action]
+	chosen := slices.DeleteFunc(all, func(key keys.Key) bool {
+		included := key.Status == keys.Pending || *options.include[key.Status] || options.includeAll && key.Status != keys.Denied
+		return !options.matches(key.ID) || to != "" && (!included || key.Status == to)
+	})
+	done := strings.TrimSuffix(options.action, "e") + "ed"
+	if len(chosen) == 0 {
+		console.note("The key glob '%s' does not match any keys that can be %s.", options.pattern, done)
+		return nil
+	}
+	console.note("The following keys are going to be %s:", done)
+	if err := console.printKeys(byStatus(chosen)); err != nil {
+		return err
+	}
+	if !options.yes {
+		if agreed, err := a.confirm(ctx, to != ""); !agreed {
+			return err
+		}
+	}
+	var moved []keys.Key
+	err := console.ask(ctx, func(service operator.Service) (err error) {
+		moved, err = service.MoveKeys(ctx, chosen, to)
+		return err
+	})
+	for _, key := range moved {
+		console.note("Key for minion %s %s.", key.ID, done)
+	}
+	if err == nil && len(moved) < len(chosen) {
+		err = fmt.Errorf("%d of the keys were not %s: they changed after they were listed, or another key has their id", len(chosen)-len(moved), done)
+	}
+	return err
+}
+
+// confirm asks whether to go on. An empty line means usual, and the end of the input is an error.
+func (a *App) confirm(ctx context.Context, usual bool) (bool, error) {
+	fmt.Fprint(a.Stderr, "Proceed? ", map[bool]string{true: "[n/Y] ", false: "[N/y] "}[usual])
+	lines := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.Stdin).ReadString('\n')
+		lines <- line
+	}()
+	select {
+	case <-ctx.Done():
+		return false, errors.New("interrupted")
+	case line := <-lines:
+		if line == "" {
+			return false, errors.New("there was no answer; add -y to go on without asking")
+		}
+		answer := strings.ToLower(strings.TrimSpace(line))
+		return strings.HasPrefix(answer, "y") || answer == "" && usual, nil
+	}
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"brine/internal/job"
+	"brine/internal/lang/value"
+)
+
+// targetFlags say which minions a job is for, and how long to wait for them.
+type targetFlags struct {
+	kind, delimiter      string
+	timeout, waitOffline seconds
+}
+
+// seconds is an option that is a number of seconds, or a duration such as 2h.
+type seconds time.Duration
+
+func (s *seconds) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return errors.New("it must be a number of seconds, or a duration such as 90m")
+	}
+	*s = seconds(duration)
+	return nil
+}
+
+func (s *seconds) String() string { return fmt.Sprint(time.Duration(*s).Seconds()) }
+func (s *seconds) Type() string   { return "seconds" }
+
+func (f *targetFlags) add(command *cobra.Command) {
+	flags := command.Flags()
+	for _, kind := range [][3]string{
+		{"pcre", "E", "a regular expression for ids"}, {"list", "L", "a list of ids, with commas"},
+		{"grain", "G", "GRAIN:GLOB"}, {"grain-pcre", "P", "GRAIN:REGEX"}, {"pillar", "I", "KEY:GLOB in the pillar"},
+		{"pillar-pcre", "J", "KEY:REGEX in the pillar"}, {"ipcidr", "S", "an address or a subnet"},
+		{"nodegroup", "N", "the name of a nodegroup"}, {"compound", "C", "an expression such as 'web* and G@os:Debian'"},
+	} {
+		name, short := kind[0], kind[1]
+		if flags.ShorthandLookup(short) != nil {
+			short = ""
+		}
+		flags.BoolFuncP(name, short, "the target is "+kind[2], func(string) error {
+			if f.kind != "" {
+				return errors.New("a target has one type")
+			}
+			f.kind = strings.ReplaceAll(name, "-", "_")
+			return nil
+		})
+	}
+	flags.StringVar(&f.delimiter, "delimiter", "", "the `text` between the keys of a grain or pillar target (default \":\")")
+	flags.VarP(&f.timeout, "timeout", "t", "how long minions have to take the job, besides gather_job_timeout")
+	flags.Var(&f.waitOffline, "wait-offline", "hold the job this long, such as 8h, for minions that are away")
+	addUnsupported(command, "range,R")
+}
+
+func (f *targetFlags) request(expression string, calls ...job.Call) job.Request {
+	request := job.Request{Calls: calls, Target: expression, TargetType: cmp.Or(f.kind, "glob"), Delimiter: f.delimiter,
+		Timeout: time.Duration(f.timeout), WaitOffline: time.Duration(f.waitOffline)}
+	if f.kind == "list" {
+		request.Target = value.ListOf(strings.Fields(strings.ReplaceAll(expression, ",", " ")))
+	}
+	return request
+}
+
+// view says how to show a job's returns.
+type view struct {
+	// static prints them all at the end, as one result.
+	static, hideMissing bool
+}
+
+// start starts a job. If nothing matches, it says so and gives that exit status.
+func (c *console) start(ctx context.Context, client job.Client, request job.Request) (job.Started, error) {
+	started, err := client.Start(ctx, request)
+	if errors.Is(err, job.ErrNoMatch) {
+		return started, c.noMatch()
+	}
+	return started, err
+}
+
+func (c *console) noMatch() error {
+	c.note("No minions matched the target. No command was sent, no jid was assigned.")
+	return verdict(job.Tally{})
+}
+
+// follow prints a job's returns until it has finished.
+func (c *console) follow(ctx context.Context, client job.Client, started job.Started, how view) (job.Tally, error) {
+	held := map[string]job.Result{}
+	tally, err := job.Await(ctx, client, started, func(ended job.Target) error {
+		if how.hideMissing && ended.State != job.StateReturned {
+			return nil
+		}
+		result := ended.Result()
+		if how.static {
+			held[ended.Minion] = result
+			return nil
+		}
+		result.Value = value.DictOf(ended.Minion, result.Value)
+		return c.print(result)
+	})
+	if how.static && (err == nil || len(held) > 0) {
+		err = errors.Join(err, c.print(together(held)))
+	}
+	if err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		err = fmt.Errorf("%w\nThe job goes on. To see it:  brine run jobs.lookup_jid %[2]s\nTo end it:  brine exec '*' saltutil.kill_job %[2]s", err, started.JID)
+	}
+	return tally, err
+}
+
+// together makes one result of each minion's, in order of id.
+func together(results map[string]job.Result) job.Result {
+	all := value.NewDict(len(results))
+	combined := job.Result{Value: all}
+	for _, minion := range slices.Sorted(maps.Keys(results)) {
+		result := results[minion]
+		all.Set(minion, result.Value)
+		combined.Retcode = cmp.Or(combined.Retcode, result.Retcode)
+		if result.Outputter != job.NoReturnOutputter {
+			combined.Outputter = cmp.Or(combined.Outputter, result.Outputter)
+		}
+	}
+	return combined
+}
+
+// verdict turns a job's outcomes into the command's exit status.
+func verdict(tally job.Tally) error {
+	if status := tally.ExitStatus(); status != job.ExitSucceeded {
+		return exitStatus(status)
+	}
+	return nil
+}
+
+// describeTally says in one line what a job came to.
+func describeTally(tally job.Tally) string {
+	parts := []string{fmt.Sprintf("%d of %d succeeded", tally.Count(job.Succeeded), len(tally))}
+	for _, outcome := range []job.Outcome{job.Failed, job.NoAnswer, job.NotStarted} {
+		if count := tally.Count(outcome); count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, outcome))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
