@@ -16,6 +16,7 @@ import (
 	"brine/internal/modules/state"
 	"brine/internal/modules/sys"
 	"brine/internal/modules/test"
+	"brine/internal/python"
 )
 
 // modules returns every function and state that a user can call.
@@ -31,6 +32,7 @@ func modules() *call.Registry {
 		match.Register,
 		module.Register,
 		pillar.Register,
+		python.Register,
 		slsutil.Register,
 		state.Register,
 		sys.Register,

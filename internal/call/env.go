@@ -62,6 +62,9 @@ type Env struct {
 	data   *jobData
 	shared *jobShared
 	depth  int
+	// thread differs between an Env and its forks.
+	thread      *int
+	builtInOnly bool
 }
 
 // jobData is what templates may read and change. One goroutine uses it at a time; see Fork.
@@ -96,11 +99,17 @@ func (m *Machine) NewEnv(job Job) *Env {
 // Fork returns a copy that another goroutine may use.
 func (e *Env) Fork() *Env {
 	fork := *e
+	fork.thread = new(int)
 	fork.data = &jobData{pillarRequest: e.data.pillarRequest}
 	if e.data.pillar != nil {
 		fork.data.pillar = e.data.pillar.Clone()
 	}
 	return &fork
+}
+
+// Thread identifies the goroutine that may use this Env, among those of its job.
+func (e *Env) Thread() any {
+	return e.thread
 }
 
 // WithPillar returns a copy whose pillar is compiled afresh, for the request, when it is first read.

@@ -34,6 +34,8 @@ type Declaration struct {
 	ReadOnly bool
 	// Templating says that it changes nothing itself, though a template that it renders may.
 	Templating bool
+	// Doc is the documentation of a tree's own function. Brine's are in the reference manual.
+	Doc string
 
 	once sync.Once
 	spec *bind.Spec
@@ -58,8 +60,20 @@ func (c Catalog) Find(name string) (*Declaration, error) {
 	if declaration := c[name]; declaration != nil {
 		return declaration, nil
 	}
-	return nil, fmt.Errorf("'%s' %w%s", name, ErrUnknown, source.Suggest(name, c.Names()))
+	return nil, unknownError{name, c}
 }
+
+// unknownError looks for a suggestion only when it is shown: templates often test for a function.
+type unknownError struct {
+	name  string
+	among Catalog
+}
+
+func (e unknownError) Error() string {
+	return fmt.Sprintf("'%s' %v%s", e.name, ErrUnknown, source.Suggest(e.name, e.among.Names()))
+}
+
+func (e unknownError) Unwrap() error { return ErrUnknown }
 
 func (c Catalog) add(structType reflect.Type, readOnly bool, names []string) {
 	for _, name := range names {
@@ -74,6 +88,8 @@ func (c Catalog) add(structType reflect.Type, readOnly bool, names []string) {
 type Registry struct {
 	Functions Catalog
 	States    Catalog
+	// Extensions, if set, finds the functions and states that a tree brings.
+	Extensions Extensions
 }
 
 // NewRegistry returns the registry that the given packages' Register functions fill.
@@ -110,11 +126,8 @@ func AddState[T State](r *Registry, names ...string) {
 
 // Call runs an execution function from inside a job. Its retcode is returned, and goes nowhere else.
 func (e *Env) Call(ctx context.Context, name string, args []value.Value, kwargs *value.Dict) (job.Result, error) {
-	declaration, err := e.Registry.Functions.Find(name)
+	declaration, err := e.FindFunction(ctx, name)
 	if err != nil {
-		return job.Result{}, err
-	}
-	if err := e.permit(name); err != nil {
 		return job.Result{}, err
 	}
 	bound, err := declaration.Spec().Bind(args, kwargs.Entries())
@@ -128,7 +141,7 @@ func (e *Env) Call(ctx context.Context, name string, args []value.Value, kwargs 
 		defer e.Changed()
 	}
 	inner := *e
-	inner.Function = name
+	inner.Function, inner.builtInOnly = name, false
 	if inner.depth++; inner.depth > maxCallDepth {
 		return job.Result{}, fmt.Errorf("%s: functions call each other more than %d deep", name, maxCallDepth)
 	}
@@ -145,6 +158,9 @@ const maxCallDepth = 32
 // Run runs a job's outermost function and settles its verdict. The error, if the function raised one,
 // is in the result too. A panic fails this job alone.
 func Run(ctx context.Context, env *Env, name string, args []value.Value, kwargs *value.Dict) (job.Result, error) {
+	// Whatever the job started for its own use, such as Python, ends with it.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var result job.Result
 	err := env.Protect(func() (err error) {
 		if result, err = env.Call(ctx, name, args, kwargs); err == nil {

@@ -3,6 +3,7 @@ package call
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -14,22 +15,24 @@ import (
 
 // RenderData renders a file through its pipe of renderers. Its imports come from e.Tree.
 func (e *Env) RenderData(ctx context.Context, input render.Input) (render.Document, error) {
-	return e.Renderer.Data(ctx, e.TemplateHost(e.Tree), input)
+	return e.Renderer.Data(ctx, e.TemplateHost(ctx, e.Tree), input)
 }
 
 // RenderText renders a file with one template engine, as `template: jinja` asks.
 func (e *Env) RenderText(ctx context.Context, engine string, input render.Input) (string, error) {
-	return e.Renderer.Text(ctx, e.TemplateHost(e.Tree), engine, input)
+	return e.Renderer.Text(ctx, e.TemplateHost(ctx, e.Tree), engine, input)
 }
 
 // TemplateHost lets templates reach this job, and import from tree.
-func (e *Env) TemplateHost(tree *Tree) render.Host {
-	return templateHost{e, tree}
+func (e *Env) TemplateHost(ctx context.Context, tree *Tree) render.Host {
+	return templateHost{e, tree, ctx}
 }
 
 type templateHost struct {
 	env  *Env
 	tree *Tree
+	// ctx is that of the render, for the methods that are given none.
+	ctx context.Context
 }
 
 func (h templateHost) ReadFile(ctx context.Context, saltenv, path string) (*source.File, error) {
@@ -37,11 +40,22 @@ func (h templateHost) ReadFile(ctx context.Context, saltenv, path string) (*sour
 }
 
 func (h templateHost) HasFunction(name string) bool {
-	return h.env.Registry.Functions[name] != nil && h.env.permit(name) == nil
+	// If it cannot be told, the call will say why.
+	_, err := h.env.FindFunction(h.ctx, name)
+	return !errors.Is(err, ErrUnknown)
 }
 
 func (h templateHost) FunctionNames() []string {
-	return h.env.Registry.Functions.Names()
+	all, _ := h.env.Catalog(h.ctx, false)
+	return all.Names()
+}
+
+// RunPython implements render.PythonHost.
+func (h templateHost) RunPython(ctx context.Context, input render.Input) (value.Value, error) {
+	if h.env.Registry.Extensions == nil {
+		return nil, errors.New("Python is not available here") //nolint:staticcheck // A name.
+	}
+	return h.env.Registry.Extensions.Render(ctx, h.env, input)
 }
 
 func (h templateHost) CallFunction(ctx context.Context, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -65,8 +66,8 @@ func (u *umask) Bind(arg value.Value) error {
 }
 
 // prepare finds a step's function and reads its global arguments.
-func prepare(env *call.Env, step *sls.Step) (*call.Declaration, globals, error) {
-	declaration, err := env.Registry.States.Find(step.Module + "." + step.Function)
+func prepare(ctx context.Context, env *call.Env, step *sls.Step) (*call.Declaration, globals, error) {
+	declaration, err := env.FindState(ctx, step.Module+"."+step.Function)
 	if err != nil {
 		return nil, globals{}, step.Position().Errorf("the state function %w", err)
 	}
@@ -133,8 +134,8 @@ func placeFaults(step *sls.Step, declaration *call.Declaration, err error) error
 }
 
 // Bind checks a step's function and arguments without running anything. Slots are left as they are.
-func Bind(env *call.Env, step *sls.Step) (call.State, error) {
-	declaration, _, err := prepare(env, step)
+func Bind(ctx context.Context, env *call.Env, step *sls.Step) (call.State, error) {
+	declaration, _, err := prepare(ctx, env, step)
 	if declaration == nil {
 		return nil, err
 	}
@@ -143,8 +144,8 @@ func Bind(env *call.Env, step *sls.Step) (call.State, error) {
 }
 
 // Declared checks that a step's function exists and is given every argument that it requires.
-func Declared(env *call.Env, step *sls.Step) error {
-	declaration, err := env.Registry.States.Find(step.Module + "." + step.Function)
+func Declared(ctx context.Context, env *call.Env, step *sls.Step) error {
+	declaration, err := env.FindState(ctx, step.Module+"."+step.Function)
 	if err != nil {
 		return fmt.Errorf("the state function %w", err)
 	}

@@ -31,7 +31,7 @@ func newExecution(env *call.Env, outcome *result, decision decision) *execution 
 // perform fills in the result. A panic fails this state alone.
 func (e *execution) perform(ctx context.Context) {
 	err := e.env.Protect(func() (err error) {
-		if e.declaration, e.globals, err = prepare(e.env, e.step); err != nil {
+		if e.declaration, e.globals, err = prepare(ctx, e.env, e.step); err != nil {
 			return err
 		}
 		e.env.RunAs, e.env.Umask = e.RunAs, (*int)(e.Umask)

@@ -75,7 +75,7 @@ func (r *run) renderFile(ctx context.Context, pick top.Pick, variables *value.Di
 	var document render.Document
 	if err == nil {
 		input := render.Input{File: file, Path: path, Saltenv: pick.Saltenv, SLS: pick.SLS, Variables: variables}
-		document, err = r.env.Renderer.Data(ctx, r.env.TemplateHost(r.tree), input)
+		document, err = r.env.Renderer.Data(ctx, r.env.TemplateHost(ctx, r.tree), input)
 	}
 	if r.fail(err); err != nil || !value.Truthy(document.Data) {
 		return nil

@@ -95,6 +95,8 @@ func (c *Compiler) describe(env *call.Env, problem error) string {
 
 // Render compiles a pillar as far as it can, and returns every fault.
 func (c *Compiler) Render(ctx context.Context, env *call.Env, request call.PillarRequest) (*value.Dict, []error) {
+	ctx, cancel := context.WithCancel(ctx) // Ends any Python that the files start.
+	defer cancel()
 	// Templates and targets see no pillar, unless external pillars come first.
 	env = env.WithPillar(request)
 	visible := &Fixed{}

@@ -115,7 +115,7 @@ func (s *stackRun) render(ctx context.Context, tree *call.Tree, path string) (*s
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.env.Renderer.Text(ctx, s.env.TemplateHost(tree), "jinja", input)
+	text, err := s.env.Renderer.Text(ctx, s.env.TemplateHost(ctx, tree), "jinja", input)
 	return &text, err
 }
 
@@ -124,7 +124,7 @@ func (s *stackRun) addLayer(ctx context.Context, tree *call.Tree, path string) e
 	if err != nil {
 		return err
 	}
-	document, err := s.env.Renderer.Data(ctx, s.env.TemplateHost(tree), input)
+	document, err := s.env.Renderer.Data(ctx, s.env.TemplateHost(ctx, tree), input)
 	layer, err := asDict(document.Data, input.File, err)
 	if err != nil || layer == nil {
 		return err

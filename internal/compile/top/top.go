@@ -62,7 +62,7 @@ func (r Reader) read(ctx context.Context, home string) ([]rule, error) {
 }
 
 func (r Reader) parse(ctx context.Context, input render.Input, seen map[string]bool) ([]rule, error) {
-	document, err := r.Env.Renderer.Data(ctx, r.Env.TemplateHost(r.Tree), input)
+	document, err := r.Env.Renderer.Data(ctx, r.Env.TemplateHost(ctx, r.Tree), input)
 	if err != nil || !value.Truthy(document.Data) {
 		return nil, err
 	}

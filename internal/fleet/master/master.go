@@ -108,7 +108,7 @@ func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*
 	})
 	master.self = sync.OnceValues(func() (call.Job, error) {
 		id := grains.MinionID(from) + "_master"
-		facts, err := grains.New(from, id)
+		facts, err := machine.NewGrains(id)
 		return call.Job{ID: id, Files: fileRoots, Pillars: pillars, GrainSource: facts}, err
 	})
 	master.ctx, master.stop = context.WithCancel(context.WithoutCancel(ctx))

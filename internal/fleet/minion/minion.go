@@ -104,7 +104,7 @@ func New(machine *call.Machine) (*Minion, error) {
 	}
 	minion := &Minion{base: machine, settings: chosen, log: machine.Log, id: grains.MinionID(from), journal: journal.Of(from), held: map[string]bool{}}
 	minion.machine.Store(machine)
-	gathered, grainsErr := grains.New(from, minion.id)
+	gathered, grainsErr := machine.NewGrains(minion.id)
 	minion.address, err = chosen.address(from)
 	if err := errors.Join(err, grainsErr, keys.CheckID(minion.id)); err != nil {
 		return nil, err

@@ -22,6 +22,7 @@ const probeTimeout = 3 * time.Second
 type Set struct {
 	config  *config.Config
 	id      string
+	custom  Custom
 	current atomic.Pointer[snapshot]
 }
 
@@ -29,16 +30,21 @@ type snapshot struct {
 	// static holds the grains file and the `grains` setting, which win over what is detected.
 	static *value.Dict
 	groups []group
+	// custom wins over what is detected, and loses to static. It may be nil.
+	custom func() *value.Dict
 }
+
+// Custom makes further grains from the others.
+type Custom func(core value.Source) *value.Dict
 
 type group struct {
 	names  []string
 	gather func() *value.Dict
 }
 
-// New returns the grains of the minion with the given settings and id.
-func New(settings *config.Config, id string) (*Set, error) {
-	set := &Set{config: settings, id: id}
+// New returns the grains of the minion with the given settings and id. custom may be nil.
+func New(settings *config.Config, id string, custom Custom) (*Set, error) {
+	set := &Set{config: settings, id: id, custom: custom}
 	return set, set.Refresh(context.Background())
 }
 
@@ -90,17 +96,39 @@ func (s *Set) Refresh(context.Context) error {
 	add("fqdns", func() *value.Dict { return reverseNames(settings.FQDNs) })
 	add("ipv4 ipv6 ip_interfaces ip4_interfaces ip6_interfaces hwaddr_interfaces", interfaces)
 	add("dns ip_gw ip4_gw ip6_gw", routing)
+	if s.custom != nil {
+		core := *next
+		next.custom = sync.OnceValue(func() *value.Dict { return s.custom(&core) })
+	}
 	s.current.Store(next)
 	return nil
 }
 
 // Get returns one grain.
 func (s *Set) Get(name string) (value.Value, bool) {
-	now := s.current.Load()
-	if grain, ok := now.static.Get(name); ok {
+	return s.current.Load().Get(name)
+}
+
+// Entries returns every grain.
+func (s *Set) Entries() []value.Entry {
+	return s.current.Load().Entries()
+}
+
+func (s *snapshot) added() *value.Dict {
+	if s.custom == nil {
+		return nil
+	}
+	return s.custom()
+}
+
+func (s *snapshot) Get(name string) (value.Value, bool) {
+	if grain, ok := s.static.Get(name); ok {
 		return grain, true
 	}
-	for _, group := range now.groups {
+	if grain, ok := s.added().Get(name); ok {
+		return grain, true
+	}
+	for _, group := range s.groups {
 		if slices.Contains(group.names, name) {
 			return group.gather().Get(name)
 		}
@@ -108,19 +136,18 @@ func (s *Set) Get(name string) (value.Value, bool) {
 	return nil, false
 }
 
-// Entries returns every grain.
-func (s *Set) Entries() []value.Entry {
-	now := s.current.Load()
+func (s *snapshot) Entries() []value.Entry {
 	var gathering sync.WaitGroup
-	for _, group := range now.groups {
+	for _, group := range s.groups {
 		gathering.Go(func() { group.gather() })
 	}
 	gathering.Wait()
 	all := value.NewDict(96)
-	for _, group := range now.groups {
+	for _, group := range s.groups {
 		all.Update(group.gather())
 	}
-	all.Update(now.static)
+	all.Update(s.added())
+	all.Update(s.static)
 	return all.Entries()
 }
 

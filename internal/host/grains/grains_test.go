@@ -9,7 +9,7 @@ import (
 
 // A grain that its group does not name would be found by grains.items and missed by grains.get.
 func TestEveryGrainCanBeReadAlone(t *testing.T) {
-	set, err := New(config.New(t.TempDir(), config.Minion, value.DictOf("enable_fqdns_grains", false)), "box")
+	set, err := New(config.New(t.TempDir(), config.Minion, value.DictOf("enable_fqdns_grains", false)), "box", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

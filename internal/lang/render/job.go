@@ -54,7 +54,8 @@ func (j *job) render(locate bool) (*jinja.Output, error) {
 	if strings.HasSuffix(j.input.File.Text, "\n") {
 		settings.Suffix = "\n"
 	}
-	return jinja.Render(j.ctx, j, main, settings)
+	output, err := jinja.Render(j.ctx, j, main, settings)
+	return output, whileRunning(err)
 }
 
 // folder is where the main template's relative imports start.
@@ -73,7 +74,7 @@ func (j *job) compile(file *source.File, name, folder string) (*jinja.Source, er
 		return j.renderer.engine().Compile(file, *j.options)
 	})
 	if err != nil {
-		return nil, err
+		return nil, whileCompiling(err)
 	}
 	return jinja.NewSource(template, file, name, folder), nil
 }

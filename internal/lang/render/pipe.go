@@ -33,12 +33,12 @@ func (r *Renderer) stages(input Input) ([]string, error) {
 		pipe = engine + "|" + format
 	}
 	stages := strings.Split(pipe, "|")
-	supported := []string{"jinja", "yaml", "json", "gpg", "text"}
+	supported := []string{"jinja", "yaml", "json", "gpg", "py", "text"}
 	for i, stage := range stages {
 		name, option, _ := strings.Cut(strings.TrimSpace(stage), " ")
 		switch allowed := r.settings.Allowed; {
 		case !slices.Contains(supported, name):
-			return nil, fmt.Errorf("the renderer %q is not supported: use jinja, yaml, json, gpg or text%s", name, source.Suggest(name, supported))
+			return nil, fmt.Errorf("the renderer %q is not supported: use jinja, yaml, json, gpg, py or text%s", name, source.Suggest(name, supported))
 		case slices.Contains(r.settings.Denied, name) || (len(allowed) > 0 && !slices.Contains(allowed, name)):
 			return nil, fmt.Errorf("renderer_whitelist or renderer_blacklist forbids the renderer %q", name)
 		case name == "jinja" && option != "" && strings.TrimSpace(option) != "-s":
@@ -78,6 +78,9 @@ func (r *Renderer) runStage(ctx context.Context, host Host, input Input, stage s
 		return decryptDocument(ctx, host, document)
 	case !isText:
 		err = input.File.Locate(0).Errorf("the renderer %s needs text, but the one before it made a %s", stage, value.TypeName(document.Data))
+	case stage == "py":
+		input.File = &source.File{Name: input.File.Name, Text: text}
+		return runPython(ctx, host, input)
 	case stage == "jinja":
 		if text != input.File.Text {
 			input.File = &source.File{Name: input.File.Name, Text: text}

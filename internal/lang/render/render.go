@@ -111,8 +111,11 @@ func (r *Renderer) Data(ctx context.Context, host Host, input Input) (_ Document
 
 // Text renders a file with one template engine, as `template: jinja` asks. A "#!" line is ordinary text.
 func (r *Renderer) Text(ctx context.Context, host Host, engine string, input Input) (string, error) {
+	if engine == "py" {
+		return pythonText(ctx, host, input)
+	}
 	if engine != "jinja" {
-		return "", input.File.Locate(0).Errorf("the template engine %q is not supported; use jinja", engine)
+		return "", unknownEngine(engine, input.File)
 	}
 	job := &job{renderer: r, ctx: ctx, host: host, input: input}
 	output, err := job.render(false)

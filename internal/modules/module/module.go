@@ -48,9 +48,10 @@ func (a Run) Functions() []string {
 	return names
 }
 
-func (a Run) invocations(functions call.Catalog) []invocation {
+// invocations needs the function's declaration only to bind the arguments of the older form.
+func (a Run) invocations(declaration *call.Declaration) []invocation {
 	if a.Calls.Len() == 0 || slices.ContainsFunc(a.Calls.Names(), func(name string) bool { return !strings.Contains(name, ".") }) {
-		return []invocation{a.olderForm(functions[a.Name])}
+		return []invocation{a.olderForm(declaration)}
 	}
 	var calls []invocation
 	for key, items := range a.Calls.All() {
@@ -93,13 +94,15 @@ func (a Run) olderForm(declaration *call.Declaration) invocation {
 }
 
 // Plan implements call.State.
-func (a Run) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
-	calls := a.invocations(env.Registry.Functions)
-	for _, one := range calls {
-		if _, err := env.Registry.Functions.Find(one.function); err != nil {
+func (a Run) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
+	var declaration *call.Declaration
+	for _, function := range a.Functions() {
+		var err error
+		if declaration, err = env.FindFunction(ctx, function); err != nil {
 			return call.Plan{}, env.Step.Position().Errorf("the function %w", err)
 		}
 	}
+	calls := a.invocations(declaration)
 	names := strings.Join(a.Functions(), ", ")
 	return call.Plan{Comment: "Function " + names + " to be executed.", Apply: func(ctx context.Context) (call.Report, error) {
 		report := call.Report{Comment: "Module function " + names + " executed", Changes: &value.Dict{}}

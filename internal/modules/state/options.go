@@ -67,8 +67,10 @@ type Options struct {
 	Mock bool `salt:"mock,keyword"`
 	// Terse leaves out of the result the states that succeeded without changes.
 	Terse bool `salt:"terse,keyword"`
+	// SyncModules first fetches the tree's own Python, as a highstate always does.
+	SyncModules bool `salt:"sync_mods,keyword"`
 
-	_ bind.Ignored     `salt:"sync_mods orchestration_jid cache_name,keyword"`
+	_ bind.Ignored     `salt:"orchestration_jid cache_name,keyword"`
 	_ bind.Unsupported `salt:"localconfig cache state_events,keyword"`
 }
 
@@ -144,6 +146,13 @@ func (o Options) execute(ctx context.Context, env *call.Env, defaultEnv string, 
 	}
 	inner := *env
 	inner.InStateRun = true
+	if custom := env.Registry.Extensions; custom != nil && !env.InStateRun {
+		syncing := inner
+		syncing.Saltenv = cmp.Or(o.Saltenv, env.Saltenv, defaultEnv)
+		if err := custom.Sync(ctx, &syncing, defaultEnv == "" || o.SyncModules); err != nil {
+			return nil, err
+		}
+	}
 	return o.inspect(ctx, &inner, defaultEnv, work)
 }
 

@@ -170,7 +170,7 @@ func (o Options) runLow(ctx context.Context, env *call.Env, low *value.Dict) (va
 	return o.execute(ctx, env, "base", func(s *session) (job.Result, error) {
 		step, err := sls.FromLow(low)
 		if err == nil {
-			err = engine.Declared(s.env, step)
+			err = engine.Declared(ctx, s.env, step)
 		}
 		if err != nil {
 			return refusal(env, err), nil

@@ -2,6 +2,7 @@
 package sys
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -28,17 +29,18 @@ type selection struct {
 	Patterns []value.Value `salt:",rest"`
 }
 
-func (s selection) names(env *call.Env) (names []string, catalog call.Catalog, states bool) {
-	catalog, states = env.Registry.Functions, strings.Contains(env.Function, "state")
-	if states {
-		catalog = env.Registry.States
-	}
+func (s selection) names(ctx context.Context, env *call.Env) ([]string, call.Catalog, error) {
+	catalog, err := env.Catalog(ctx, wantsStates(env))
 	return slices.DeleteFunc(catalog.Names(), func(name string) bool {
 		return len(s.Patterns) > 0 && !slices.ContainsFunc(s.Patterns, func(item value.Value) bool {
 			pattern := strings.TrimSuffix(value.Str(item), ".")
 			return glob.Match(pattern, name) || glob.Match(pattern, moduleOf(name))
 		})
-	}), catalog, states
+	}), catalog, err
+}
+
+func wantsStates(env *call.Env) bool {
+	return strings.Contains(env.Function, "state")
 }
 
 func moduleOf(name string) string {
@@ -50,13 +52,13 @@ func moduleOf(name string) string {
 type Doc struct{ selection }
 
 // Run implements call.Function.
-func (a Doc) Run(_ context.Context, env *call.Env) (value.Value, error) {
-	names, _, states := a.names(env)
+func (a Doc) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	names, catalog, err := a.names(ctx, env)
 	docs := value.NewDict(len(names))
 	for _, name := range names {
-		docs.Set(name, Describe(name, states))
+		docs.Set(name, cmp.Or(catalog[name].Doc, Describe(name, wantsStates(env))))
 	}
-	return docs, nil
+	return docs, err
 }
 
 // Describe returns the reference manual's entry for a function or a state, or "".
@@ -79,30 +81,30 @@ func Describe(name string, isState bool) string {
 type ListFunctions struct{ selection }
 
 // Run implements call.Function.
-func (a ListFunctions) Run(_ context.Context, env *call.Env) (value.Value, error) {
-	names, _, _ := a.names(env)
-	return value.ListOf(names), nil
+func (a ListFunctions) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	names, _, err := a.names(ctx, env)
+	return value.ListOf(names), err
 }
 
 // ListModules lists the modules that have functions, or states.
 type ListModules struct{ selection }
 
 // Run implements call.Function.
-func (a ListModules) Run(_ context.Context, env *call.Env) (value.Value, error) {
-	names, _, _ := a.names(env)
+func (a ListModules) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	names, _, err := a.names(ctx, env)
 	for i, name := range names {
 		names[i] = moduleOf(name)
 	}
 	slices.Sort(names)
-	return value.ListOf(slices.Compact(names)), nil
+	return value.ListOf(slices.Compact(names)), err
 }
 
 // Argspec returns the arguments of functions, or of states, with the defaults of those that are optional.
 type Argspec struct{ selection }
 
 // Run implements call.Function.
-func (a Argspec) Run(_ context.Context, env *call.Env) (value.Value, error) {
-	names, catalog, _ := a.names(env)
+func (a Argspec) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	names, catalog, err := a.names(ctx, env)
 	specs := value.NewDict(len(names))
 	for _, name := range names {
 		spec, defaults := catalog[name].Spec(), value.NewList()
@@ -115,7 +117,7 @@ func (a Argspec) Run(_ context.Context, env *call.Env) (value.Value, error) {
 		}
 		specs.Set(name, value.DictOf("args", value.ListOf(spec.Names()), "defaults", defaults, "varargs", spec.Rest != nil, "kwargs", spec.Extra != nil))
 	}
-	return specs, nil
+	return specs, err
 }
 
 // Reload returns true. Brine's modules look for their tools each time they are called, so there is nothing to load again.

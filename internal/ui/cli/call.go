@@ -140,7 +140,7 @@ func (a *App) runCall(ctx context.Context, options *callFlags, words []string) e
 	if settings.Text("file_client") != "local" {
 		return options.callWithMaster(ctx, machine, printer, job.Call{Function: words[0], Args: args, Kwargs: kwargs})
 	}
-	local, err := localJob(settings)
+	local, err := localJob(machine)
 	if err != nil {
 		return err
 	}
@@ -165,9 +165,10 @@ func (f *callFlags) callWithMaster(ctx context.Context, machine *call.Machine, p
 }
 
 // localJob is a job whose files and pillar come from this machine's own disk.
-func localJob(settings *config.Config) (call.Job, error) {
+func localJob(machine *call.Machine) (call.Job, error) {
+	settings := machine.Config
 	id := grains.MinionID(settings)
-	facts, grainsErr := grains.New(settings, id)
+	facts, grainsErr := machine.NewGrains(id)
 	files, filesErr := roots.New(settings, "file_roots")
 	pillars, pillarErr := pillar.New(settings)
 	local := call.Job{JID: job.JIDAt(time.Now()), ID: id, Files: files, Pillars: pillars, GrainSource: facts}

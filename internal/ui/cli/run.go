@@ -97,7 +97,7 @@ func (c *console) listRunners(prefix string) error {
 
 // showDocs shows what sys.doc says. A minion has the same functions as this binary.
 func (c *console) showDocs(ctx context.Context, words []string) error {
-	local, err := localJob(c.machine.Config)
+	local, err := localJob(c.machine)
 	if err != nil {
 		return err
 	}
