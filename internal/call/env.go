@@ -49,6 +49,8 @@ type Env struct {
 	Function string
 	// FromTemplate is set for a function that a template called.
 	FromTemplate bool
+	// FromPython is set for one that the tree's Python called.
+	FromPython bool
 	// InStateRun is set inside a run that has settled the state lock, so that a run within it does not wait for itself.
 	InStateRun bool
 	// Step is the state being run, if any.

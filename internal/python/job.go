@@ -116,7 +116,7 @@ func (h jobHost) call(ctx context.Context, params *value.Dict) (value.Value, err
 	kwargs, _ := params.At("kwargs").(*value.Dict)
 	// The shim calls the tree's own functions itself, and asks only for Brine's.
 	caller := h.env.BuiltIn()
-	caller.FromTemplate = false
+	caller.FromTemplate, caller.FromPython = false, true
 	result, err := caller.Call(ctx, value.Str(params.At("name")), value.OneOrMany(params.At("args")), kwargs)
 	return result.Value, err
 }

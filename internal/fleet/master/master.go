@@ -28,6 +28,7 @@ import (
 	"brine/internal/host/grains"
 	"brine/internal/host/lock"
 	"brine/internal/lang/value"
+	"brine/internal/python"
 	"brine/internal/store"
 	"brine/internal/store/sqlite"
 	"brine/internal/store/sqlstore"
@@ -104,7 +105,7 @@ func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*
 	}
 	rules.Resolve = func(target string) ([]string, error) { return master.match("compound", target, "") }
 	master.runners = sync.OnceValues(func() (*call.Machine, error) {
-		return call.NewMachine(from, call.NewRegistry(runners.Register), machine.Log)
+		return call.NewMachine(from, call.NewRegistry(runners.Register, python.RegisterRunners), machine.Log)
 	})
 	master.self = sync.OnceValues(func() (call.Job, error) {
 		id := grains.MinionID(from) + "_master"

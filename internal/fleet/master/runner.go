@@ -26,7 +26,9 @@ func (d desk) Runner(ctx context.Context, request job.Call, async bool) (string,
 	if err := errors.Join(machineErr, err); err != nil {
 		return "", job.Return{}, err
 	}
-	declaration, err := machine.Registry.Functions.Find(request.Function)
+	finding, found := context.WithCancel(ctx)
+	declaration, err := machine.NewEnv(as).FindFunction(finding, request.Function)
+	found()
 	if err != nil {
 		return "", job.Return{}, fmt.Errorf("the runner %w", err)
 	}
@@ -116,6 +118,10 @@ func (d desk) Pillar(ctx context.Context, id string, grains *value.Dict, request
 	known.Update(grains)
 	rendered, err := d.renderPillar(ctx, id, known, request)
 	return rendered.Data, err
+}
+
+func (d desk) Grains(id string) *value.Dict {
+	return d.storedGrains(id)
 }
 
 func (d desk) Local(ctx context.Context, request job.Call) (job.Result, error) {

@@ -23,6 +23,8 @@ type Master interface {
 	Presence(ctx context.Context, kind string, target value.Value, ping time.Duration) ([]Presence, error)
 	// Pillar renders a minion's pillar, with grains laid over those that it has reported.
 	Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error)
+	// Grains returns those that a minion last reported.
+	Grains(id string) *value.Dict
 	// Local runs an execution function on the master's own machine.
 	Local(ctx context.Context, request job.Call) (job.Result, error)
 }
@@ -61,6 +63,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[Versions](r, "manage.versions")
 	call.AddQuery[Present](r, "manage.present", "manage.list_state", "manage.joined", "manage.allowed", "manage.alived", "manage.reaped")
 	call.AddQuery[NotPresent](r, "manage.not_present", "manage.list_not_state", "manage.not_joined", "manage.not_allowed", "manage.not_alived", "manage.not_reaped")
+	call.AddQuery[CachedGrains](r, "cache.grains")
 	call.AddQuery[ShowPillar](r, "pillar.show_pillar")
 	call.AddFunction[Execute](r, "salt.execute")
 	call.AddFunction[Cmd](r, "salt.cmd")

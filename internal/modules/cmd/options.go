@@ -224,7 +224,7 @@ func home(env *call.Env, command process.Command) string {
 }
 
 func (o Options) words(env *call.Env, line value.Value) ([]string, error) {
-	calledOutright := !env.FromTemplate && env.Step == nil
+	calledOutright := !env.FromTemplate && !env.FromPython && env.Step == nil
 	useShell := calledOutright || env.Config.Values.At("cmd_safe") == false
 	if o.PythonShell != nil {
 		useShell = *o.PythonShell

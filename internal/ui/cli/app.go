@@ -53,6 +53,7 @@ func (a *App) commands() []*cobra.Command {
 		a.masterCommand(),
 		a.minionCommand(),
 		a.devCommand(),
+		a.checkCommand(),
 	}
 }
 

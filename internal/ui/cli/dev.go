@@ -52,13 +52,15 @@ func devRoots(folder string) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, states := range []string{filepath.Join(folder, "salt"), folder} {
-		if _, err := os.Stat(filepath.Join(states, "top.sls")); err == nil {
-			return value.DictOf("file_roots", value.DictOf("base", value.NewList(states)),
-				"pillar_roots", value.DictOf("base", value.NewList(filepath.Join(folder, "pillar")))), nil
-		}
+	states, _, err := treeFolders(folder)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("%s has no salt/top.sls and no top.sls", folder)
+	if _, err := os.Stat(filepath.Join(states, "top.sls")); err != nil {
+		return nil, fmt.Errorf("%s has no salt/top.sls and no top.sls", folder)
+	}
+	return value.DictOf("file_roots", value.DictOf("base", value.NewList(states)),
+		"pillar_roots", value.DictOf("base", value.NewList(filepath.Join(folder, "pillar")))), nil
 }
 
 // writeSettings writes a role's settings into a new folder, which is also its root_dir.
