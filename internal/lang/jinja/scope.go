@@ -31,6 +31,8 @@ type scope struct {
 	function  *function
 	variables map[string]*variable
 	order     []string
+	// mentioned holds the names that the scope's own code has read or assigned.
+	mentioned map[string]bool
 	// firstSlot and endSlot bound its variables' slots.
 	firstSlot, endSlot int
 	isTop, inLoop      bool
@@ -42,16 +44,22 @@ type scope struct {
 
 // variable is a name that a scope assigns. Until it does, the name means what it means outside.
 type variable struct {
-	slot  int
-	depth int
-	// mentioned is set once the scope's own code has read or assigned the variable.
-	mentioned bool
+	slot, depth int
+	owner       *scope
 	// wanted is set if some code reads the variable before any assigns it. Only then is `loop` or `kwargs` made.
 	wanted bool
-	// hidesGlobal is set if the scope assigns the variable outright before it reads it.
-	// Jinja then gives an inner scope that reads it too early nothing, rather than the global.
-	hidesGlobal bool
-	assigned    bool
+	// assignedFirst is set if the scope assigns the variable outright before it reads it.
+	assignedFirst, assigned bool
+}
+
+// hidesGlobal reports whether code that reads the variable too early gets nothing, as in Jinja, rather than the global.
+func (v *variable) hidesGlobal(name string) bool {
+	for s := v.owner.outer; s != nil && v.assignedFirst; s = s.outer {
+		if s.mentioned[name] {
+			return false
+		}
+	}
+	return v.assignedFirst
 }
 
 // unset fills the slot of a variable that has no value yet.
@@ -82,10 +90,10 @@ func (c *compiler) openFunction(outer *scope, body []syntax.Node, names ...strin
 }
 
 func (c *compiler) open(s *scope, body []syntax.Node, names []string) *scope {
-	s.variables, s.firstSlot = map[string]*variable{}, s.function.slots
+	s.variables, s.mentioned, s.firstSlot = map[string]*variable{}, map[string]bool{}, s.function.slots
 	for _, name := range assignedNames(names, body) {
 		if s.variables[name] == nil {
-			s.variables[name] = &variable{slot: s.function.slots, depth: s.function.depth}
+			s.variables[name] = &variable{slot: s.function.slots, depth: s.function.depth, owner: s}
 			s.order = append(s.order, name)
 			s.function.slots++
 		}
@@ -171,14 +179,12 @@ func (c *compiler) name(node *syntax.Name) expression {
 	for _, candidate := range candidates {
 		candidate.wanted = candidate.wanted || !candidate.assigned
 	}
-	if own := visible.variables[name]; own != nil {
-		own.mentioned = true
-	}
+	visible.mentioned[name] = true
 	return func(f *frame) Value {
 		if held, ok := f.local(candidates, depth); ok {
 			return held
 		}
-		if f.at = at; len(candidates) == 0 || !candidates[len(candidates)-1].hidesGlobal {
+		if f.at = at; len(candidates) == 0 || !candidates[len(candidates)-1].hidesGlobal(name) {
 			if found, ok := f.global(name); ok {
 				return found
 			}
@@ -211,10 +217,10 @@ type assignment func(f *frame, v Value)
 // store compiles an assignment to a name. A private one is not offered to importers.
 func (c *compiler) store(name string, private bool) assignment {
 	target := c.scope.variables[name]
-	if !target.mentioned && c.scope.conditions == 0 && c.scope.isTop {
-		target.hidesGlobal = true
+	if !c.scope.mentioned[name] && c.scope.conditions == 0 {
+		target.assignedFirst = true
 	}
-	target.mentioned, target.assigned = true, true
+	c.scope.mentioned[name], target.assigned = true, true
 	slot := target.slot
 	if !c.scope.isTop {
 		return func(f *frame, v Value) { f.slots[slot] = v }

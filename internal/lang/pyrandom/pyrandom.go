@@ -3,6 +3,7 @@
 package pyrandom
 
 import (
+	"crypto/sha512"
 	"math"
 	"math/big"
 	"math/bits"
@@ -48,6 +49,12 @@ func New(seed *big.Int) *Random {
 	}
 	r.state[0] = 1 << 31
 	return r
+}
+
+// FromText is random.Random(text).
+func FromText(text string) *Random {
+	sum := sha512.Sum512([]byte(text))
+	return New(new(big.Int).SetBytes(append([]byte(text), sum[:]...)))
 }
 
 func (r *Random) word() uint32 {

@@ -2,11 +2,6 @@ package fetch
 
 import (
 	"context"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha3"
-	"crypto/sha512"
 	"encoding/hex"
 	"fmt"
 	"hash"
@@ -18,6 +13,7 @@ import (
 
 	"brine/internal/call"
 	"brine/internal/host/safefile"
+	"brine/internal/lang/digest"
 )
 
 // Sum is a digest in lower-case hexadecimal, and its type.
@@ -27,25 +23,7 @@ type Sum struct {
 
 // NewHash returns the hash that Salt knows by a name such as "sha256".
 func NewHash(name string) (hash.Hash, error) {
-	switch strings.ToLower(name) {
-	case "md5":
-		return md5.New(), nil
-	case "sha1":
-		return sha1.New(), nil
-	case "sha224":
-		return sha256.New224(), nil
-	case "sha256":
-		return sha256.New(), nil
-	case "sha384":
-		return sha512.New384(), nil
-	case "sha512":
-		return sha512.New(), nil
-	case "sha3_256":
-		return sha3.New256(), nil
-	case "sha3_512":
-		return sha3.New512(), nil
-	}
-	return nil, fmt.Errorf("the hash type %q is not one of md5, sha1, sha224, sha256, sha384, sha512, sha3_256 and sha3_512", name)
+	return digest.New(strings.ToLower(name))
 }
 
 // SumFile returns the digest of a file.

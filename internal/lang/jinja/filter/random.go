@@ -3,7 +3,6 @@ package filter
 import (
 	"cmp"
 	secure "crypto/rand"
-	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"math/big"
@@ -46,14 +45,9 @@ func sample(c *py.Call, size int) Value {
 	if size < 0 || size > len(items) {
 		py.Fail("cannot pick %d of %d items", size, len(items))
 	}
-	seed := big.NewInt(rand.Int64())
-	if given := c.ValueOr("seed", nil); given != nil {
-		var isInt bool
-		if seed, isInt = py.Big(given); !isInt {
-			// Salt seeds with hash(), which for text differs from one run to the next.
-			sum := sha256.Sum256([]byte(value.Str(given)))
-			seed = new(big.Int).SetBytes(sum[:])
-		}
+	generator := pyrandom.New(big.NewInt(rand.Int64()))
+	if seed := c.ValueOr("seed", nil); seed != nil {
+		generator = pyrandom.FromText(py.Must(digest.Hex("sha512", c.NeedBytes(seed))))
 	}
-	return mapItems(pyrandom.New(seed).Sample(len(items), size), func(index int) Value { return items[index] })
+	return mapItems(generator.Sample(len(items), size), func(index int) Value { return items[index] })
 }

@@ -163,8 +163,8 @@ func FormatValue(v Value, text string) string {
 	layout, ok := parseSpec(text, isNumber)
 	verbIn := func(verbs string) bool { return layout.verb == 0 || strings.IndexByte(verbs, layout.verb) >= 0 }
 	switch {
-	case !ok:
-	case IsText(v) && verbIn("s") && layout.align != '=' && layout.sign+layout.grouping == "":
+	case !ok, layout.grouping == "," && !verbIn("deEfFgG%"):
+	case IsText(v) && verbIn("s") && layout.align != '=' && layout.sign+layout.grouping == "" && !layout.alternate:
 		return layout.layOutText(value.Str(v))
 	case isWhole && layout.verb == 'c':
 		return layout.layOutNumber(false, "", "", character(v))

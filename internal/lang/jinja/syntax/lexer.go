@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"brine/internal/lang/source"
 	"brine/internal/lang/value"
@@ -143,6 +144,10 @@ func (l *lexer) find(o *opener) {
 		switch o.construct {
 		case lineCommentConstruct:
 			o.start = l.offset + len(strings.TrimRightFunc(before, func(char rune) bool { return char != '\n' && IsSpace(char) }))
+			// As in Jinja, a tag that has trimmed the space before a comment makes it text.
+			if !l.atLineStart(o.start) && IsSpace(rune(l.text[o.start-1])) && l.text[o.start-1] < utf8.RuneSelf {
+				continue
+			}
 		case lineStatementConstruct:
 			if o.start = l.offset + len(strings.TrimRight(before, " \t\v")); !l.atLineStart(o.start) {
 				continue
