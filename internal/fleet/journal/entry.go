@@ -104,6 +104,9 @@ func (e *Entry) write() (err error) {
 			return err
 		}
 	}
+	if e.unwritten == nil {
+		return nil
+	}
 	var data []byte
 	for _, item := range e.unwritten {
 		if data, err = appendRecord(data, item); err != nil {

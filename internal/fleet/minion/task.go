@@ -193,6 +193,7 @@ func (t *task) lookAfter(ctx context.Context) {
 	var told *job.Progress
 	var toldAt time.Time
 	for ticks := time.Tick(watchInterval); ; {
+		_ = t.entry.Flush(false) // Catches up once a full disk has room again.
 		if signal := t.entry.StopAsked(); signal != 0 && t.signalled.Load() == nil {
 			t.stop(signal)
 		}
