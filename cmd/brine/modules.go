@@ -8,10 +8,13 @@ import (
 	"brine/internal/modules/environ"
 	"brine/internal/modules/file"
 	"brine/internal/modules/grains"
+	"brine/internal/modules/hashutil"
 	"brine/internal/modules/log"
 	"brine/internal/modules/match"
+	"brine/internal/modules/mine"
 	"brine/internal/modules/module"
 	"brine/internal/modules/pillar"
+	"brine/internal/modules/random"
 	"brine/internal/modules/slsutil"
 	"brine/internal/modules/state"
 	"brine/internal/modules/sys"
@@ -29,6 +32,9 @@ func modules() *call.Registry {
 		functions.Register,
 		grains.Register,
 		log.Register,
+		random.Register,
+		mine.Register,
+		hashutil.Register,
 		match.Register,
 		module.Register,
 		pillar.Register,
