@@ -68,6 +68,8 @@ type Table struct {
 	pending int
 	// accepted is the sorted ids, or nil after a change.
 	accepted []string
+	// moved is closed, and replaced, after each Move.
+	moved chan struct{}
 }
 
 // Load reads the table.
@@ -76,7 +78,7 @@ func Load(ctx context.Context, store *sqlstore.Store, policy Policy) (*Table, er
 	if err != nil {
 		return nil, err
 	}
-	table := &Table{store: store, policy: policy, entries: make(map[string]entry, len(records)), ids: map[string]string{}}
+	table := &Table{store: store, policy: policy, entries: make(map[string]entry, len(records)), ids: map[string]string{}, moved: make(chan struct{})}
 	for id, packed := range records {
 		stored, err := job.Unpack[entry](packed)
 		if err != nil {
@@ -261,5 +263,27 @@ func (t *Table) Move(ctx context.Context, seen []Key, to Status) ([]Key, error) 
 		}
 		changed[key.ID], moved = held, append(moved, key)
 	}
-	return moved, t.save(ctx, changed)
+	err := t.save(ctx, changed)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	close(t.moved)
+	t.moved = make(chan struct{})
+	return moved, err
+}
+
+// AwaitOperator waits until a key is not pending.
+func (t *Table) AwaitOperator(ctx context.Context, public ed25519.PublicKey) error {
+	for {
+		t.mutex.RLock()
+		holder, moved := t.entries[t.ids[string(public)]].Holder, t.moved
+		t.mutex.RUnlock()
+		if holder == nil || holder.Status != Pending {
+			return nil
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }

@@ -13,7 +13,7 @@ import (
 	"brine/internal/lang/value"
 )
 
-// maxGrains is the size of one minion's grains, and of a pillar that it passes.
+// maxGrains is the size of one minion's grains.
 const maxGrains = 4 << 20
 
 // readGrains unpacks what a minion says of itself. Its id is not for it to say.

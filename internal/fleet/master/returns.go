@@ -119,27 +119,29 @@ func (s *session) ticket(context.Context, wire.None) (wire.Ticket, error) {
 
 // recordOwn records a job that the minion started, under a jid that this master gave it.
 func (s *session) recordOwn(ctx context.Context, result wire.Result) error {
-	jid, calls := result.Run.JID, result.Own.Calls
-	if !hmac.Equal(result.Own.Seal, s.seal(jid)) || len(calls) == 0 || len(calls) > maxCalls {
+	jid, size := result.Run.JID, result.Own.Calls.PlainSize()
+	if !hmac.Equal(result.Own.Seal, s.seal(jid)) {
 		return bus.Refuse("the job id was not issued to this minion")
 	}
-	record := &job.Job{JID: jid, User: "minion:" + s.id, Own: true, Request: job.Request{Calls: calls, Target: s.id, TargetType: "glob"}}
-	packed, err := job.Pack(record)
-	if err != nil || packed.PlainSize() > maxGrains {
-		// A listing reads every record, so one must stay small.
-		record.Request.Calls = job.Calls{{Function: fmt.Sprintf("%.200s", calls[0].Function), Args: []any{"(the arguments were too large to record)"}}}
+	var calls job.Calls
+	if size <= wire.MaxOwnCalls {
+		calls, _ = job.Unpack[job.Calls](result.Own.Calls)
 	}
-	if err := s.roster.spendOnOwnJob(ctx, s.id, len(result.Return.Data)+min(len(packed), maxGrains)); err != nil {
+	if len(calls) == 0 || len(calls) > maxCalls {
+		return bus.Refuse("the job's functions and arguments are malformed or too large")
+	}
+	if err := s.roster.spendOnOwnJob(ctx, s.id, len(result.Return.Data)+size); err != nil {
 		return err
 	}
-	if err := s.jobs.ledger.Create(ctx, record, []string{s.id}); errors.Is(err, job.ErrExists) {
+	record := &job.Job{JID: jid, User: "minion:" + s.id, Own: true, Request: job.Request{Calls: calls, Target: s.id, TargetType: "glob"}}
+	err := s.jobs.ledger.Create(ctx, record, []string{s.id})
+	if errors.Is(err, job.ErrExists) {
 		// Usually this is the same return, sent again. After the clock was set back, it may be another job.
 		if record, err = s.jobs.ledger.Job(ctx, jid); err == nil && !record.Own {
 			return bus.Refuse("the job id has been used since it was issued")
-		} else if err != nil {
-			return err
 		}
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return s.jobs.finishOwn(ctx, jid, s.id, result.Return)

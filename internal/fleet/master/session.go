@@ -43,6 +43,7 @@ type session struct {
 func sessionRoutes() bus.Routes[*session] {
 	routes := bus.Routes[*session]{}
 	bus.Route(routes, wire.Enrol, (*session).enrol)
+	bus.Route(routes, wire.AwaitKey, (*session).awaitKey)
 	bus.Route(routes, wire.Join, (*session).join)
 	bus.Route(routes, wire.GetPillar, (*session).pillar)
 	bus.Route(routes, wire.Refreshed, (*session).refreshed)
@@ -67,8 +68,11 @@ func (m *Master) newSession(peer *bus.Peer, routes bus.Routes[*session]) bus.Han
 	})
 	answer := routes.For(opened)
 	return func(ctx context.Context, method string, body []byte) ([]byte, error) {
-		if !opened.admitted.Load() && method != string(wire.Enrol) {
+		if !opened.admitted.Load() && method != string(wire.Enrol) && method != string(wire.AwaitKey) {
 			return nil, bus.Refuse("the key has not been let in")
+		}
+		if len(body) > wire.MaxRequest && method != string(wire.Return) {
+			return nil, bus.Refuse("a request of %d bytes is past the limit of %d", len(body), wire.MaxRequest)
 		}
 		return answer(ctx, method, body)
 	}
@@ -124,6 +128,10 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 	s.peer.SetMaxBody(wire.MaxBody)
 	s.admitted.Store(true)
 	return wire.Welcome{Settings: s.shared()}, nil
+}
+
+func (s *session) awaitKey(ctx context.Context, none wire.None) (wire.None, error) {
+	return none, s.keys.AwaitOperator(ctx, s.peer.Key)
 }
 
 // vouched reports whether the minion holds the key that Salt accepted for its id, or that was seeded in the same place.

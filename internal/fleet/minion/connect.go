@@ -24,7 +24,8 @@ const (
 	refusedPause = 10 * time.Second
 )
 
-var errPending = errors.New("it has not accepted this minion")
+// errAskAgain follows a wait for an operator, after which there is no need for a pause.
+var errAskAgain = errors.New("the key was waiting to be accepted")
 
 // uplink holds the connection to the master, while there is one.
 type uplink struct {
@@ -147,7 +148,17 @@ func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.Publi
 	case err != nil:
 		return err
 	case welcome.Pending:
-		return fmt.Errorf("%w: %s", errPending, welcome.Refusal)
+		pending := errors.New(welcome.Refusal)
+		if !m.daemon {
+			return pending
+		}
+		m.report(fmt.Errorf("cannot use the master at %s: %w", m.address, pending))
+		waiting, cancel := context.WithTimeout(ctx, jitter(max(m.settings.AcceptanceWait, firstPause)))
+		defer cancel()
+		if _, err := wire.AwaitKey.Call(waiting, link, wire.None{}); err != nil && waiting.Err() == nil {
+			return err
+		}
+		return errAskAgain
 	case welcome.Refusal != "":
 		return &bus.Refusal{Reason: welcome.Refusal}
 	default:
@@ -157,7 +168,6 @@ func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.Publi
 
 // stayConnected keeps the uplink up until ctx ends. link, which may be nil, is the first.
 func (m *Minion) stayConnected(ctx context.Context, link *bus.Link, connected func(context.Context, *bus.Link) error) {
-	reported := ""
 	for backoff := firstPause; ctx.Err() == nil; link, backoff = nil, min(2*backoff, lastPause) {
 		var err error
 		if link == nil {
@@ -166,24 +176,30 @@ func (m *Minion) stayConnected(ctx context.Context, link *bus.Link, connected fu
 		if err == nil {
 			since := time.Now()
 			if err = m.use(ctx, link, connected); time.Since(since) > time.Second {
-				backoff, reported = firstPause, ""
+				backoff, m.reported = firstPause, ""
 			}
 		}
 		m.uplink.set(nil, err)
-		if ctx.Err() == nil && err.Error() != reported {
-			reported = err.Error()
-			m.log.Warn(reported + "; trying again")
-		}
 		pause := backoff
-		if errors.Is(err, errPending) {
-			pause = max(m.settings.AcceptanceWait, firstPause)
-		} else if bus.Refused(err) {
+		switch {
+		case errors.Is(err, errAskAgain) || ctx.Err() != nil:
+			continue
+		case bus.Refused(err):
 			pause = refusedPause
 		}
+		m.report(err)
 		select {
 		case <-ctx.Done():
 		case <-time.After(jitter(pause)):
 		}
+	}
+}
+
+// report logs why there is no connection, once for each reason. Only stayConnected's goroutine calls it.
+func (m *Minion) report(err error) {
+	if err.Error() != m.reported {
+		m.reported = err.Error()
+		m.log.Warn(m.reported + "; trying again")
 	}
 }
 
@@ -193,7 +209,14 @@ func (m *Minion) use(ctx context.Context, link *bus.Link, connected func(context
 	defer context.AfterFunc(ctx, link.Close)()
 	m.uplink.set(link, nil)
 	// Returns flow even while this fails, as it does when the master's disk is full.
-	if err := m.uplink.retry(link.Context(), 0, func(*bus.Link) error { return connected(ctx, link) }); err != nil {
+	err := m.uplink.retry(link.Context(), 0, func(*bus.Link) error {
+		err := connected(ctx, link)
+		if err != nil && link.Context().Err() == nil {
+			m.report(fmt.Errorf("cannot take jobs: %w", err))
+		}
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("cannot use the master at %s: %w", m.address, err)
 	}
 	m.log.Info("connected", "master", m.address)

@@ -147,6 +147,10 @@ func (m *Minion) offered(_ context.Context, offer wire.JobOffer) (wire.None, err
 		return wire.None{}, err
 	}
 	m.hold(offer.JID, func() {
+		// The first offer can overtake the first pillar.
+		if m.facts.pillar.Load() == nil && m.facts.settle(m.working, m.inJob) != nil {
+			return
+		}
 		var err error
 		if offer.Calls == nil {
 			if offer.Calls, err = wire.GetCalls.Ask(m.working, m.inJob, offer.JID); err != nil {

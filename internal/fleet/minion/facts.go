@@ -42,12 +42,12 @@ func (f *facts) packedGrains() (job.Packed, error) {
 	return job.Pack(value.NewLazyDict(f.Set))
 }
 
-// join reports a daemon's grains, and takes the pillar that they lead to. Unless always, it does so only if they are stale.
+// join reports a daemon's grains, and takes the pillar that they lead to. Unless always, it does so only if they are stale or it has no pillar.
 func (f *facts) join(ctx context.Context, link *bus.Link, always bool) (err error) {
 	f.joining.Lock()
 	defer f.joining.Unlock()
 	stale := f.stale.Swap(false)
-	if !stale && !always {
+	if !stale && !always && f.pillar.Load() != nil {
 		return nil
 	}
 	defer func() {
@@ -72,7 +72,7 @@ func (f *facts) settle(ctx context.Context, retry bus.Retrier) error {
 	if !f.minion.daemon {
 		return nil
 	}
-	return retry(ctx, func(link *bus.Link) error { return f.join(ctx, link, f.pillar.Load() == nil) })
+	return retry(ctx, func(link *bus.Link) error { return f.join(ctx, link, false) })
 }
 
 // refresh answers word that `brine call` has changed the grains or the pillar.

@@ -35,8 +35,8 @@ type settings struct {
 	MasterType  string   `salt:"master_type" default:"str"`
 	PublishPort int      `salt:"publish_port" default:"4505"`
 	BrinePort   int      `salt:"brine_port"`
-	// AcceptanceWait is the pause between asking whether the key has been accepted.
-	AcceptanceWait time.Duration `salt:"acceptance_wait_time" default:"3"`
+	// AcceptanceWait is how long a daemon whose key is pending waits for an operator before it asks again.
+	AcceptanceWait time.Duration `salt:"acceptance_wait_time" default:"10"`
 	// MaxJobs, if positive, is how many jobs run at once. The rest are claimed, and wait.
 	MaxJobs int `salt:"process_count_max"`
 	// Record says whether jobs that start here are recorded on the master.
@@ -77,10 +77,11 @@ type Minion struct {
 	address     string
 	daemon      bool
 
-	uplink  uplink
-	facts   *facts
-	files   *files.Cache
-	journal journal.Journal
+	uplink   uplink
+	reported string
+	facts    *facts
+	files    *files.Cache
+	journal  journal.Journal
 	// local, under file_client: local, has this machine's own files and pillar in place of the master's.
 	local *call.Job
 

@@ -282,7 +282,7 @@ func (m *Minion) send(ctx context.Context, entry *journal.Entry, interrupted boo
 		if !m.settings.Record {
 			return nil
 		}
-		result.Own = &wire.OwnJob{Seal: entry.Seal, Calls: entry.Calls}
+		result.Own = &wire.OwnJob{Seal: entry.Seal, Calls: packOwnCalls(entry.Calls)}
 	}
 	return m.untilAnswered(ctx, func(link *bus.Link) error {
 		// Whoever sees the return can then target the grains that the job set.
@@ -294,6 +294,14 @@ func (m *Minion) send(ctx context.Context, entry *journal.Entry, interrupted boo
 		_, err := wire.Return.Call(ctx, link, result)
 		return err
 	})
+}
+
+func packOwnCalls(calls job.Calls) job.Packed {
+	packed, err := job.Pack(calls)
+	if err != nil || packed.PlainSize() > wire.MaxOwnCalls {
+		return packOwnCalls(job.Calls{{Function: fmt.Sprintf("%.200s", calls[0].Function), Args: []any{"(the arguments were too large to record)"}}})
+	}
+	return packed
 }
 
 // close lets go of an entry after send gave err. One that could not be delivered stays for the next daemon.

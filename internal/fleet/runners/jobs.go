@@ -14,8 +14,8 @@ import (
 
 // storeOptions are Salt's arguments for choosing among several job caches. A master has one store.
 type storeOptions struct {
-	_ bind.Unsupported `salt:"ext_source,keyword"`
-	_ bind.Ignored     `salt:"display_progress,keyword"`
+	Source   bind.Unsupported `salt:"ext_source,keyword"`
+	Progress bind.Ignored     `salt:"display_progress,keyword"`
 }
 
 // oneJob is the argument of a runner that looks at one job.

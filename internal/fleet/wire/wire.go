@@ -13,13 +13,21 @@ import (
 // Protocol is the version of this list.
 const Protocol = 1
 
-// MaxBody is the size of the largest request from an accepted minion.
-const MaxBody = job.MaxReturn + 8<<20
+const (
+	// MaxBody is the size of the largest return from an accepted minion.
+	MaxBody = job.MaxReturn + MaxRequest
+	// MaxRequest is that of any other request.
+	MaxRequest = 8 << 20
+	// MaxOwnCalls keeps the record of a minion's own job small, since a listing reads every record.
+	MaxOwnCalls = 1 << 20
+)
 
-// What a minion asks of its master. Until Enrol has said yes, nothing else is answered.
+// What a minion asks of its master. Until Enrol has said yes, only AwaitKey is answered,
+// which says nothing but that an operator has acted on the pending key.
 // No request names its sender: the master knows that from the connection.
 const (
 	Enrol     bus.Method[Hello, Welcome]       = "enrol"
+	AwaitKey  bus.Method[None, None]           = "await"
 	Join      bus.Method[Facts, Pillar]        = "join"
 	GetPillar bus.Method[PillarQuery, Pillar]  = "pillar"
 	GetCalls  bus.Method[string, job.Calls]    = "calls"
@@ -131,8 +139,9 @@ type Result struct {
 
 // OwnJob is what the master needs to record a job that it did not send.
 type OwnJob struct {
-	Seal  []byte    `msg:"seal"`
-	Calls job.Calls `msg:"calls"`
+	Seal []byte `msg:"seal"`
+	// Calls is a job.Calls, of at most MaxOwnCalls bytes.
+	Calls job.Packed `msg:"calls"`
 }
 
 // TreeQuery asks for the listing of an environment.

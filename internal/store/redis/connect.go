@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	goredis "github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
@@ -49,8 +50,12 @@ const (
 	format    = "1"
 )
 
+// quietLibrary stops the library from printing each fault that it also returns.
+var quietLibrary = sync.OnceFunc(logging.Disable)
+
 // Open connects to a server or a cluster.
 func Open(ctx context.Context, settings Settings) (*Store, error) {
+	quietLibrary()
 	client, address := settings.connect()
 	found, err := client.Get(ctx, formatKey).Result()
 	if errors.Is(err, goredis.Nil) {

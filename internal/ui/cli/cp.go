@@ -33,7 +33,7 @@ func (a *App) cpCommand() *cobra.Command {
 		Args: wordCount(3, -1, "name a target, one or more files, and where to put them"),
 		RunE: func(command *cobra.Command, words []string) error { return a.runCp(command.Context(), &options, words) },
 	}
-	options.operatorFlags.add(command)
+	options.add(command)
 	command.Flags().BoolVarP(&options.chunked, "chunked", "C", false, "also copy folders, keep modes, and make the folders that are missing")
 	command.Flags().BoolP("no-compression", "n", false, "")
 	command.Flags().Lookup("no-compression").Hidden = true

@@ -42,7 +42,7 @@ func (a *App) execCommand() *cobra.Command {
 			return a.runExec(command.Context(), &options, words)
 		},
 	}
-	options.operatorFlags.add(command)
+	options.add(command)
 	options.targets.add(command)
 	options.arguments.add(command)
 	flags := command.Flags()

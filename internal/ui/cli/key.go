@@ -45,7 +45,7 @@ func (a *App) keyCommand() *cobra.Command {
 	}
 	// Here -l lists keys, so the log level has only its long name.
 	shared := &cobra.Command{}
-	options.operatorFlags.add(shared)
+	options.add(shared)
 	shared.Flags().Lookup("log-level").Shorthand = ""
 	flags := command.Flags()
 	flags.AddFlagSet(shared.Flags())

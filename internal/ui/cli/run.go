@@ -34,7 +34,7 @@ func (a *App) runCommand() *cobra.Command {
 			return a.runRunner(command.Context(), &options, words)
 		},
 	}
-	options.operatorFlags.add(command)
+	options.add(command)
 	options.arguments.add(command)
 	flags := command.Flags()
 	flags.BoolVar(&options.async, "async", false, "print the job's id, and do not wait")

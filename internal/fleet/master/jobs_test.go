@@ -1,0 +1,255 @@
+package master_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"brine/internal/call"
+	"brine/internal/fleet/journal"
+	"brine/internal/fleet/wire"
+	"brine/internal/job"
+	"brine/internal/lang/value"
+	"brine/internal/store/storetest"
+)
+
+func wantReason(t *testing.T, target job.Target, outcome job.Outcome, reason string) {
+	t.Helper()
+	if target.Outcome() != outcome || !strings.Contains(value.Str(target.Result().Value), reason) {
+		t.Errorf("%s is %q with %v, and should be %q with %q", target.Minion, target.Outcome(), target.Result().Value, outcome, reason)
+	}
+}
+
+func TestAMissingReturnSaysWhy(t *testing.T) {
+	f := newFleet(t, "timeout", 0.5, "gather_job_timeout", 1, "job_silence_timeout", 1)
+	deaf, silent := f.join("deaf", newKey()), f.join("silent", newKey())
+	f.join("gone", newKey()).Close()
+	wanted := request("deaf,gone,silent,typo", "cmd.run", "true")
+	wanted.TargetType = "list"
+	started := f.submit(wanted)
+	run := wire.Run{JID: started.JID, Claim: "a", Progress: job.Progress{Step: "install\x00", Done: 2, Total: 9}}
+	ask(f, silent, wire.Claim, run)
+	ended := f.results(started)
+	wantReason(t, ended["deaf"], job.NotStarted, "did not take the job in time")
+	wantReason(t, ended["gone"], job.NotStarted, "Not connected since 2")
+	wantReason(t, ended["typo"], job.NotStarted, "No key is accepted")
+	wantReason(t, ended["silent"], job.NoAnswer, `in the state "install\x00" (3 of 9)`)
+	if ask(f, deaf, wire.Claim, run) {
+		t.Error("the job started late")
+	}
+
+	// A sign of life reopens the job, and a late return replaces no answer.
+	ask(f, silent, wire.Beat, run)
+	if !f.runner("jobs.active").(*value.Dict).Has(started.JID) {
+		t.Error("the job is not active again")
+	}
+	wantReason(t, f.results(started)["silent"], job.NoAnswer, "Silent since")
+	ask(f, silent, wire.Return, result(started.JID, "a", "late"))
+	wantReason(t, f.results(started)["silent"], job.Succeeded, "late")
+}
+
+func TestHeldJobsOutlastARestartAndRunInOrder(t *testing.T) {
+	f := newFleet(t, "timeout", 0.1, "gather_job_timeout", 0.1)
+	f.startMinion("m1")()
+	var held []job.Started
+	for _, command := range []string{"sleep 0.3; echo 1", "echo 2"} {
+		wanted := request("m1", "cmd.shell", command+" >>"+f.path("order"))
+		wanted.WaitOffline = time.Hour
+		held = append(held, f.submit(wanted))
+	}
+	hurried := f.submit(request("m1", "cmd.shell", "echo late >>"+f.path("order")))
+	f.restart()
+	wantReason(t, f.results(hurried)["m1"], job.NotStarted, "before the master started")
+	f.startMinion("m1")
+	f.results(held[1])
+	if order, _ := os.ReadFile(f.path("order")); string(order) != "1\n2\n" {
+		t.Errorf("the jobs left %q", order)
+	}
+}
+
+func TestARolloutGoesOnAfterARestartAndStopsAtAFailure(t *testing.T) {
+	f, key := newFleet(t), newKey()
+	first, early := f.join("m1", key), f.join("m3", newKey())
+	f.startMinion("m2")
+	wanted := request("m*", "test.exception")
+	wanted.Rollout = job.Rollout{Batch: "34%", FailHard: true}
+	started := f.submit(wanted)
+	if !ask(f, first, wire.Claim, wire.Run{JID: started.JID, Claim: "a"}) || ask(f, early, wire.Claim, wire.Run{JID: started.JID, Claim: "a"}) {
+		t.Error("the first batch is not m1 alone")
+	}
+	f.restart()
+	ask(f, f.join("m1", key), wire.Return, result(started.JID, "a", "done"))
+	ended := f.results(started)
+	wantReason(t, ended["m1"], job.Succeeded, "done")
+	wantReason(t, ended["m2"], job.Failed, "")
+	wantReason(t, ended["m3"], job.NotStarted, "The rollout stopped at m2")
+	for _, size := range []string{"0", "-1", "1.5", "NaN%", "many"} {
+		wanted.Rollout.Batch = size
+		if _, err := f.Start(t.Context(), wanted); err == nil {
+			t.Errorf("the batch size %s was taken", size)
+		}
+	}
+}
+
+func TestNoJobStartsWhileTheStoreIsDown(t *testing.T) {
+	server := storetest.Redis(t, t.TempDir())
+	var settings []value.Value
+	for name, setting := range server.Settings.All() {
+		settings = append(settings, name, setting)
+	}
+	f := newFleet(t, settings...)
+	f.startMinion("m1")
+	running := f.submit(request("m1", "cmd.shell", fmt.Sprintf("until test -e %s; do sleep 0.05; done; echo kept", f.path("go"))))
+	f.await("it runs", func() bool { return f.outcome(running.JID, "m1") == job.Running })
+	server.Processes[0].Kill()
+	f.write("go", "")
+	for range 2 {
+		if _, err := f.Start(t.Context(), request("m1", "cmd.run", "touch "+f.path("ran"))); err == nil || !strings.Contains(err.Error(), "no job was started: the job store is not working") {
+			t.Errorf("starting a job gave %v", err)
+		}
+		f.restart()
+	}
+	storetest.Must(t, server.Processes[0].Revive())
+	wantReason(t, f.results(running)["m1"], job.Succeeded, "kept")
+	if _, err := os.Stat(f.path("ran")); err == nil {
+		t.Error("a job that was refused ran")
+	}
+}
+
+func TestRetentionSparesRunningJobs(t *testing.T) {
+	f := newFleet(t, "keep_jobs_seconds", 0.1)
+	m1 := f.join("m1", newKey())
+	running, finished := f.submit(request("m1", "test.ping")).JID, f.submit(request("m1", "test.ping")).JID
+	ask(f, m1, wire.Claim, wire.Run{JID: running, Claim: "a"})
+	ask(f, m1, wire.Return, result(finished, "a", true))
+	f.await("only the running job is left", func() bool {
+		return value.Repr(value.ListOf(f.runner("jobs.list_jobs").(*value.Dict).Keys())) == "['"+running+"']"
+	})
+	ask(f, m1, wire.Return, result(finished, "a", true))
+}
+
+func TestStoppingAJob(t *testing.T) {
+	f := newFleet(t)
+	f.write("salt/long.sls", fmt.Sprintf("wait:\n  cmd.run:\n    - name: trap 'touch %[1]s/warned; exit 0' TERM; touch %[1]s/began; sleep 60 & wait\nlater:\n  cmd.run:\n    - name: touch %[1]s/later\n", f.root))
+	stop := f.startMinion("m1", "process_count_max", 1)
+	exists := func(name string) bool { return os.Remove(f.path(name)) == nil }
+	for _, how := range []string{"saltutil.kill_job", "saltutil.term_job", "shutdown"} {
+		started := f.submit(request("m1", "state.apply", "long"))
+		f.await("it has begun", func() bool { return exists("began") })
+		if found := f.run("m1", "saltutil.find_job", started.JID).(*value.Dict); found.At("fun") != "state.apply" {
+			t.Errorf("find_job gave %s", value.Repr(found))
+		}
+		if how == "shutdown" {
+			stop()
+		} else {
+			f.run("m1", how, started.JID)
+		}
+		if ended := f.results(started)["m1"]; ended.Outcome() != job.Failed || exists("later") || exists("warned") != (how == "saltutil.term_job") {
+			t.Errorf("%s gave %s, or the wrong commands ran", how, value.Repr(ended.Result().Value))
+		}
+	}
+}
+
+// restartSelf stands for a state that restarts the minion's own service.
+type restartSelf struct{}
+
+func (restartSelf) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	return env.AfterReturn(ctx, func(context.Context) error {
+		// What the next process would find, if this one were killed now.
+		return os.CopyFS(filepath.Join(env.Config.Dir, "found"), os.DirFS(string(journal.Of(env.Config))))
+	})
+}
+
+func TestAnActionAfterTheReturnFindsItJournaled(t *testing.T) {
+	f := newFleet(t)
+	f.extra = func(r *call.Registry) { call.AddFunction[restartSelf](r, "service.restart") }
+	f.startMinion("m1")
+	wanted := request("m1", "cmd.shell", fmt.Sprintf("touch %s; until test -e %s; do sleep 0.05; done", f.path("began"), f.path("go")))
+	wanted.Calls = append(wanted.Calls, job.Call{Function: "service.restart"})
+	f.submit(wanted)
+	f.await("it runs", func() bool { return os.Remove(f.path("began")) == nil })
+	storetest.Must(t, f.master.Close())
+	f.write("go", "")
+	f.await("the action has found the return", func() bool {
+		found, _ := journal.Journal(f.path("m1/found")).Adopt(func(journal.Header) bool { return true })
+		for _, entry := range found {
+			entry.Close(false)
+		}
+		return len(found) == 1 && found[0].Return != nil && found[0].Return.Result().Value.(*value.Dict).At("service.restart") == true
+	})
+	f.start()
+}
+
+func TestAnEditIsSeenByTheNextJob(t *testing.T) {
+	f := newFleet(t)
+	f.startMinion("m1")
+	padding := map[string]string{"small": "", "large": strings.Repeat("#", 2<<20)}
+	for round, word := range []string{"one", "two", "six"} {
+		for name, pad := range padding {
+			f.write("salt/"+name+".sls", word+": test.nop\n"+pad)
+			storetest.Must(t, os.Chtimes(f.path("salt/"+name+".sls"), time.Time{}, time.Unix(1e9, 0)))
+		}
+		if round == 1 {
+			time.Sleep(2100 * time.Millisecond) // Long enough for the master to rely on what it has hashed.
+		}
+		for name := range padding {
+			if shown, _ := f.run("m1", "state.show_sls", name).(*value.Dict); !shown.Has(word) {
+				t.Errorf("the %s file that says %s gave %s", name, word, value.Repr(shown))
+			}
+		}
+	}
+}
+
+func TestGrainsAreStoredBeforeTheReturn(t *testing.T) {
+	f := newFleet(t)
+	f.write("pillar/top.sls", "base:\n  'role:db': [{match: grain}, db]\n")
+	f.write("pillar/db.sls", "tier: data\n")
+	stop := f.startMinion("m1")
+	wanted := job.Request{Target: "G@role:db and I@tier:data", TargetType: "compound", Calls: job.Calls{{Function: "test.ping"}}, Preview: true}
+	if _, err := f.Start(t.Context(), wanted); !errors.Is(err, job.ErrNoMatch) {
+		t.Errorf("before the grain is set: %v", err)
+	}
+	f.run("m1", "grains.setval", "role", "db")
+	f.submit(wanted)
+	stop()
+	f.restart()
+	f.submit(wanted)
+}
+
+func TestLargeArgumentsArrive(t *testing.T) {
+	f, text := newFleet(t), strings.Repeat("argument ", 300_000)
+	if f.startMinion("m1"); f.run("m1", "test.echo", text) != text {
+		t.Error("the text came back changed")
+	}
+}
+
+// BenchmarkPing runs a job on one minion, alone and while another asks for all that it can get.
+func BenchmarkPing(b *testing.B) {
+	for _, flood := range []bool{false, true} {
+		b.Run(fmt.Sprint("flood=", flood), func(b *testing.B) {
+			f := startFleet(b)
+			f.write("pillar/top.sls", "base: {'*': [all]}")
+			f.write("pillar/all.sls", "{% for i in range(100) %}key{{ i }}: {{ grains.id }}\n{% endfor %}")
+			f.startMinion("m1")
+			if flood {
+				rogue := f.join("rogue", newKey())
+				for range 100 {
+					go func() {
+						for rogue.Context().Err() == nil {
+							_, _ = wire.Claim.Call(rogue.Context(), rogue.Link, wire.Run{JID: job.JIDAt(time.Now()), Claim: "a"})
+							_, _ = wire.GetPillar.Call(rogue.Context(), rogue.Link, wire.PillarQuery{})
+						}
+					}()
+				}
+			}
+			for b.Loop() {
+				f.run("m1", "test.ping")
+			}
+		})
+	}
+}

@@ -1,0 +1,264 @@
+//go:build linux
+
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"brine/internal/job"
+	"brine/internal/lang/value"
+	"brine/internal/store/storetest"
+)
+
+// journalTime is how long a minion that is not frozen may take to journal a command's result.
+const journalTime = 1500 * time.Millisecond
+
+// trial is one run of jobs under faults.
+type trial struct {
+	seed   uint64
+	master *master
+	store  storetest.Store
+	disk   smallDisk
+	// marks is where each run of a job leaves evidence, which is all that the verdicts are judged by.
+	marks   string
+	minions []*victim
+
+	mutex  sync.Mutex
+	asked  []*askedJob
+	faults map[string]int
+}
+
+// victim is a minion, and what was done to it.
+type victim struct {
+	daemon
+	id    string
+	disk  smallDisk
+	cable *cable
+	kills []time.Time
+}
+
+// askedJob is a job as its client saw it.
+type askedJob struct {
+	number  int
+	request job.Request
+	// refusal is the error from starting it.
+	refusal error
+	seen    []job.Target
+}
+
+func TestFaults(t *testing.T) {
+	seed, _ := strconv.ParseUint(os.Getenv("BRINE_SEED"), 10, 64)
+	for _, kind := range storetest.Kinds() {
+		t.Run(kind.Name, func(t *testing.T) {
+			t.Parallel()
+			run := newTrial(t, kind, cmp.Or(seed, 1))
+			run.play(t, scaled(400, 10_000))
+			run.judge(t)
+		})
+	}
+}
+
+func newTrial(t *testing.T, kind storetest.Kind, seed uint64) *trial {
+	run := &trial{seed: seed, disk: newSmallDisk(t, 160), marks: t.TempDir(), faults: map[string]int{}}
+	run.store = kind.Start(t, string(run.disk))
+	// Short enough that deadlines pass and minions are given up on.
+	run.store.Settings.Update(value.DictOf("timeout", 1, "gather_job_timeout", 2, "job_silence_timeout", 2))
+	run.master = startMaster(t, string(run.disk), run.store.Settings)
+	for i := range scaled(4, 8) {
+		minion := &victim{id: fmt.Sprint("m", i), disk: newSmallDisk(t, 1), cable: newCable(t, run.master.port)}
+		minion.daemon = run.master.startMinion(t, minion.id, string(minion.disk), minion.cable.port)
+		run.minions = append(run.minions, minion)
+	}
+	return run
+}
+
+// fault does some harm, and returns what undoes it.
+type fault struct {
+	name string
+	harm func() (undo func())
+}
+
+func killing(processes ...*storetest.Process) func() func() {
+	return func() func() {
+		for _, process := range processes {
+			process.Kill()
+		}
+		return func() { revive(processes...) }
+	}
+}
+
+func revive(processes ...*storetest.Process) {
+	for _, process := range processes {
+		if err := process.Revive(); err != nil {
+			panic(err)
+		}
+	}
+}
+
+func freezing(process *storetest.Process) func() func() {
+	return func() func() {
+		process.Signal(syscall.SIGSTOP)
+		return func() { process.Signal(syscall.SIGCONT) }
+	}
+}
+
+// inflict goes through the faults, in a new order each round, until ctx ends after a whole round. Between two, it rests.
+func (r *trial) inflict(ctx context.Context, random *rand.Rand, rest time.Duration, faults []fault, ready func()) {
+	for more := true; more; more = ctx.Err() == nil {
+		random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+		for _, chosen := range faults {
+			time.Sleep(rest + time.Duration(random.Int64N(int64(rest))))
+			undo := chosen.harm()
+			time.Sleep(time.Duration(random.Int64N(int64(scaled[time.Duration](2500, 4000) * time.Millisecond))))
+			undo()
+			r.mutex.Lock()
+			r.faults[chosen.name]++
+			r.mutex.Unlock()
+		}
+		ready()
+	}
+}
+
+func (r *trial) centralFaults() []fault {
+	central := append([]*storetest.Process{r.master.Process}, r.store.Processes...)
+	// crashAfter kills the master while it holds whatever it could not store.
+	crashAfter := func(harm func() func()) func() func() {
+		return func() func() {
+			undo := harm()
+			return func() {
+				r.master.Kill()
+				undo()
+				revive(central...)
+			}
+		}
+	}
+	// A server may stop itself when its disk is full.
+	fill := func() func() {
+		empty := r.disk.fill()
+		return func() { empty(); revive(central...) }
+	}
+	faults := []fault{{"kill master", killing(r.master.Process)}, {"freeze master", freezing(r.master.Process)}, {"fill the master's disk", fill}}
+	if len(r.store.Processes) == 0 {
+		return append(faults, fault{"stall store, then kill master", crashAfter(r.lockSQLite)})
+	}
+	node := r.store.Processes[int(r.seed)%len(r.store.Processes)]
+	return append(faults, fault{"kill store", killing(node)}, fault{"freeze store", freezing(node)}, fault{"stall store, then kill master", crashAfter(freezing(node))})
+}
+
+// lockSQLite holds the database's write lock, which is the nearest thing to freezing it.
+func (r *trial) lockSQLite() (unlock func()) {
+	database, err := sql.Open("sqlite", filepath.Join(r.master.settings.StateDir(), "jobs.db")+"?_pragma=busy_timeout(5000)&_txlock=immediate")
+	if err != nil {
+		panic(err)
+	}
+	held, err := database.Begin()
+	return func() {
+		if err == nil {
+			_ = held.Rollback()
+		}
+		database.Close()
+	}
+}
+
+func (v *victim) faults() []fault {
+	kill := func() func() {
+		undo := killing(v.Process)()
+		v.kills = append(v.kills, time.Now())
+		return undo
+	}
+	// The minion dies holding results that it could not send.
+	cutThenKill := func() func() {
+		mend := v.cable.sever()
+		return func() {
+			undo := kill()
+			mend()
+			undo()
+		}
+	}
+	return []fault{{"kill minion", kill}, {"freeze minion", freezing(v.Process)}, {"cut network", v.cable.sever},
+		{"cut network, then kill minion", cutThenKill}, {"fill a minion's disk", v.disk.fill}}
+}
+
+// play asks for jobs until enough have run and every kind of fault has struck.
+func (r *trial) play(t *testing.T, runs int) {
+	harming, stopHarming := context.WithCancel(t.Context())
+	asking, stopAsking := context.WithCancel(t.Context())
+	var harmers, askers sync.WaitGroup
+	checkCount := func() {
+		if done, _ := filepath.Glob(filepath.Join(r.marks, "*.began")); len(done) >= runs {
+			stopHarming()
+		}
+	}
+	harmers.Go(func() {
+		r.inflict(harming, rand.New(rand.NewPCG(r.seed, 0)), 2*time.Second, r.centralFaults(), checkCount)
+	})
+	for i, minion := range r.minions {
+		// A kill comes at least journalTime after a thaw, or after room was made.
+		harmers.Go(func() {
+			r.inflict(harming, rand.New(rand.NewPCG(r.seed, uint64(1+i))), journalTime, minion.faults(), checkCount)
+		})
+	}
+	for i := range 8 {
+		random := rand.New(rand.NewPCG(r.seed, uint64(1000+i)))
+		askers.Go(func() {
+			for asking.Err() == nil {
+				r.ask(t, random, &askers)
+				time.Sleep(time.Duration(random.Int64N(int64(scaled[time.Duration](1500, 1000) * time.Millisecond))))
+			}
+		})
+	}
+	harmers.Wait()
+	stopAsking()
+	stopHarming()
+	storetest.Eventually(t, 3*time.Minute, func() error {
+		revive(append([]*storetest.Process{r.master.Process}, r.store.Processes...)...)
+		return r.settled(t)
+	})
+	askers.Wait()
+}
+
+// The command's exit code, and so the true verdict, follows from the job's number and the minion's.
+func retcodeOf(number int, minion string) int {
+	index, _ := strconv.Atoi(minion[1:])
+	return (number + index) % 3
+}
+
+func (r *trial) ask(t *testing.T, random *rand.Rand, following *sync.WaitGroup) {
+	r.mutex.Lock()
+	asked := &askedJob{number: len(r.asked)}
+	r.asked = append(r.asked, asked)
+	r.mutex.Unlock()
+	pause := []string{":", ":", "sleep 0.05", "sleep 0.4"}[random.IntN(4)]
+	command := shell(`mark=%s/%d.$MINION; echo >>$mark.began; %s; echo %[2]d $MINION; : >$mark.ended; exit $(((%[2]d + ${MINION#m}) %% 3))`, r.marks, asked.number, pause)
+	asked.request = job.Request{Calls: job.Calls{command}, Target: "m*", TargetType: "glob", Metadata: asked.number}
+	switch random.IntN(8) {
+	case 0:
+		asked.request.Rollout.Batch = "50%"
+	case 1:
+		asked.request.WaitOffline = 10 * time.Second
+	}
+	var started job.Started
+	if started, asked.refusal = r.master.Start(t.Context(), asked.request); asked.refusal != nil {
+		return
+	}
+	following.Go(func() {
+		tally, err := job.Await(t.Context(), r.master, started, func(target job.Target) error {
+			asked.seen = append(asked.seen, target)
+			return nil
+		})
+		if t.Context().Err() == nil && (err != nil || tally.Count(job.Pending, job.Running) > 0) {
+			t.Errorf("following the job %s ended with %v, %v", started.JID, tally, err)
+		}
+	})
+}
