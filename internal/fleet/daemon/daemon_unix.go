@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"syscall"
 
 	"brine/internal/host/account"
@@ -75,12 +74,46 @@ func NotifyReady() {
 	}
 }
 
-// WritePID writes this process's id to a file.
-func WritePID(path string) error {
+// PIDFile is opened before a daemon gives up root, and written only once it is sure that no other daemon runs.
+// The zero PIDFile is none.
+type PIDFile struct {
+	file    *os.File
+	written bool
+}
+
+// OpenPIDFile opens the file at path, which may be empty, without changing it.
+func OpenPIDFile(path string) (*PIDFile, error) {
+	if path == "" {
+		return &PIDFile{}, nil
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o644)
+	return &PIDFile{file: file}, err
+}
+
+// Write puts this process's id in the file.
+func (p *PIDFile) Write() error {
+	if p.written = p.file != nil; !p.written {
+		return nil
+	}
+	if err := p.file.Truncate(0); err != nil {
 		return err
 	}
-	return safefile.Write(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o644)
+	_, err := fmt.Fprintln(p.file, os.Getpid())
+	return err
+}
+
+// Close removes the file, unless it names another process. One that this user cannot remove is emptied.
+func (p *PIDFile) Close() {
+	if p.file == nil {
+		return
+	}
+	if info, err := p.file.Stat(); p.written || err == nil && info.Size() == 0 {
+		_, _ = p.file.Truncate(0), os.Remove(p.file.Name())
+	}
+	p.file.Close()
 }
 
 // Become makes the whole process the given user, for good, after giving that user its folders, which must exist.

@@ -25,8 +25,6 @@ const (
 	sweepAge = 7 * touchAge
 )
 
-var errChanged = errors.New("it changed on the master while it was being fetched")
-
 // Cache is a minion's copy of the master's files. Its jobs share it.
 type Cache struct {
 	blobs  Blobs
@@ -82,10 +80,7 @@ func (c *Cache) obtain(hash string, size int64, part func(offset int64) ([]byte,
 		return local, nil
 	}
 	c.sweep()
-	arrived, err := c.blobs.Add(&download{size: size, part: part})
-	if err == nil && arrived != hash {
-		err = errChanged
-	}
+	_, err = c.blobs.Add(newDownload(hash, size, part))
 	return local, err
 }
 
@@ -100,31 +95,6 @@ func (c *Cache) sweep() {
 	if due {
 		c.blobs.Sweep(sweepAge, func(string) bool { return false })
 	}
-}
-
-// download reads a file of a known size, a part at a time.
-type download struct {
-	size, offset int64
-	part         func(offset int64) ([]byte, error)
-	unread       []byte
-}
-
-func (d *download) Read(into []byte) (count int, err error) {
-	if len(d.unread) == 0 {
-		if d.offset >= d.size {
-			return 0, io.EOF
-		}
-		if d.unread, err = d.part(d.offset); err != nil {
-			return 0, err
-		}
-		if len(d.unread) == 0 {
-			return 0, errChanged
-		}
-		d.offset += int64(len(d.unread))
-	}
-	count = copy(into, d.unread)
-	d.unread = d.unread[count:]
-	return count, nil
 }
 
 // View implements call.Files for one job. It asks the master for each environment's listing once.
@@ -238,9 +208,9 @@ func (v *View) changedMachine() bool {
 	return !untouched
 }
 
-// Attachment returns the path of a file that was sent with this job.
-func (v *View) Attachment(ctx context.Context, hash string, size int64) (string, error) {
-	return v.cache.obtain(hash, size, func(offset int64) ([]byte, error) {
+// Attachment reads a file that was sent with this job. It is not cached. If it does not have that hash, reading ends with an error.
+func (v *View) Attachment(ctx context.Context, hash string, size int64) io.Reader {
+	return newDownload(hash, size, func(offset int64) ([]byte, error) {
 		return wire.GetUpload.Ask(ctx, v.cache.master, wire.UploadQuery{JID: v.jid, Hash: hash, Offset: offset})
 	})
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -80,22 +78,9 @@ func (a Receive) write(ctx context.Context, env *call.Env, path string, content 
 	if sent.Folder {
 		return safefile.MkdirAll(path, meta)
 	}
-	source, err := sent.open(ctx, env)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	return safefile.Replace(path, source, meta)
-}
-
-func (u upload) open(ctx context.Context, env *call.Env) (io.ReadCloser, error) {
 	view, ok := env.Files.(*files.View)
 	if !ok {
-		return nil, errors.New("only a job from a master has uploaded files")
+		return errors.New("only a job from a master has uploaded files")
 	}
-	local, err := view.Attachment(ctx, u.Hash, u.Size)
-	if err != nil {
-		return nil, err
-	}
-	return os.Open(local)
+	return safefile.Replace(path, view.Attachment(ctx, sent.Hash, sent.Size), meta)
 }

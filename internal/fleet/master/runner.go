@@ -34,6 +34,9 @@ func (d desk) Runner(ctx context.Context, request job.Call, async bool) (string,
 	}
 	run := func(ctx context.Context) (job.Return, error) {
 		result, err := call.Run(runners.With(ctx, d), machine.NewEnv(as), request.Function, request.Args, request.Kwargs)
+		if declaration.ReadOnly && err == nil {
+			result.Retcode = job.RetcodeOK // It could answer, even if the answer has a minion or a pillar key named "success".
+		}
 		return job.NewReturn(result), err
 	}
 	if declaration.ReadOnly && !async {

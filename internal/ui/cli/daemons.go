@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -89,24 +90,22 @@ func (a *App) runDaemon(ctx context.Context, options *daemonFlags, role config.R
 	if err != nil {
 		return err
 	}
-	if err := options.becomeUser(ctx, settings); err != nil {
+	pidFile, err := daemon.OpenPIDFile(options.pidFile)
+	if err != nil {
+		return fmt.Errorf("cannot open the pid file: %w", err)
+	}
+	defer pidFile.Close()
+	if err := options.becomeUser(ctx, machine); err != nil {
 		return err
 	}
-	wrotePID := false
-	err = serve(ctx, machine, func() error {
-		if wrotePID = options.pidFile != ""; wrotePID {
-			if err := daemon.WritePID(options.pidFile); err != nil {
-				return fmt.Errorf("cannot write the pid file: %w", err)
-			}
+	return serve(ctx, machine, func() error {
+		if err := pidFile.Write(); err != nil {
+			return fmt.Errorf("cannot write the pid file: %w", err)
 		}
 		daemon.NotifyReady()
 		report(nil)
 		return nil
 	})
-	if wrotePID {
-		_ = os.Remove(options.pidFile) // One that stays names a process that has gone.
-	}
-	return err
 }
 
 func (a *App) newMachine(common *commonFlags, settings *config.Config) (*call.Machine, error) {
@@ -134,7 +133,8 @@ func (f *daemonFlags) chooseFiles(settings *config.Config) error {
 	return os.MkdirAll(filepath.Dir(f.common.logFile), 0o755)
 }
 
-func (f *daemonFlags) becomeUser(ctx context.Context, settings *config.Config) error {
+func (f *daemonFlags) becomeUser(ctx context.Context, machine *call.Machine) error {
+	settings := machine.Config
 	if f.user == "" && settings.Written("user") {
 		f.user = settings.Text("user")
 	}
@@ -151,6 +151,9 @@ func (f *daemonFlags) becomeUser(ctx context.Context, settings *config.Config) e
 		return settings.Errorf("user", "only root can start a %s that runs as the user %q", settings.Role, f.user)
 	}
 	settings.KeepSystemFolders()
+	for name, text := range map[string]string{"HOME": user.Home, "USER": user.Name, "LOGNAME": user.Name} {
+		machine.Environ.Set(name, text)
+	}
 	folders := []string{settings.StateDir(), settings.CacheDir(), settings.RunDir()}
 	for _, folder := range folders {
 		err = errors.Join(err, os.MkdirAll(folder, 0o755))
@@ -200,6 +203,7 @@ func withMaster(ctx context.Context, machine *call.Machine, use func(running *ma
 }
 
 func serveMinion(ctx context.Context, machine *call.Machine, started func() error) error {
+	runtime.MemProfileRate = 0 // The NATS server links the profiler in, and its tables would grow in every minion.
 	created, err := minion.New(machine)
 	if err != nil {
 		return err
