@@ -57,6 +57,8 @@ type Env struct {
 	Step *Step
 	// Required, if set, lists the states that Step requires.
 	Required interface{ RequiredSteps() iter.Seq[*Step] }
+	// SuccessCodes, if set, replace 0 as the exit codes with which a tool succeeds.
+	SuccessCodes []int
 	// RunAs and Umask are the state's defaults for its commands and files.
 	RunAs string
 	Umask *int

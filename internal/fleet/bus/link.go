@@ -44,10 +44,11 @@ type frame struct {
 
 // Link is one end of a connection. It is safe for concurrent use, and never reconnects.
 type Link struct {
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	publish func([]byte) error
-	handler Handler
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	publish  func([]byte) error
+	handler  Handler
+	patience time.Duration
 	// limits is nil at a minion's end.
 	limits *limits
 
@@ -64,7 +65,7 @@ type Link struct {
 }
 
 func newLink(publish func([]byte) error, maxBody int) *Link {
-	link := &Link{publish: publish, calls: make(chan struct{}, maxCalls), pulling: make(chan struct{}, 1), waiting: map[uint64]chan frame{}}
+	link := &Link{publish: publish, patience: patience, calls: make(chan struct{}, maxCalls), pulling: make(chan struct{}, 1), waiting: map[uint64]chan frame{}}
 	link.ctx, link.cancel = context.WithCancelCause(context.Background())
 	link.SetMaxBody(maxBody)
 	return link
@@ -129,16 +130,16 @@ func (l *Link) exchange(ctx context.Context, request frame, held *parcel) (frame
 	if err := l.send(request); err != nil {
 		return frame{}, err
 	}
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(l.patience)
 	defer timer.Stop()
 	for {
 		select {
 		case reply := <-answer:
 			return reply, reply.fault()
 		case <-held.pulled():
-			timer.Reset(patience)
+			timer.Reset(l.patience)
 		case <-timer.C:
-			return frame{}, fmt.Errorf("there was no answer in %s", patience)
+			return frame{}, fmt.Errorf("there was no answer in %s", l.patience)
 		case <-ctx.Done():
 			return frame{}, context.Cause(ctx)
 		case <-l.ctx.Done():

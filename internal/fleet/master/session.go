@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/pki"
 	"brine/internal/fleet/wire"
-	"brine/internal/lang/value"
 )
 
 const (
@@ -24,10 +22,6 @@ const (
 	// rivalTime is how long a daemon has to show that it is alive when another comes with its key.
 	rivalTime = 5 * time.Second
 )
-
-// sharedSettings are the master's settings that govern its minions' state runs.
-const sharedSettings = `renderer failhard state_top state_top_saltenv top_file_merging_strategy env_order default_top
-	nodegroups state_auto_order jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks`
 
 // session is one connection from a minion. Every request on it is taken to come from id.
 type session struct {
@@ -127,7 +121,7 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 	}
 	s.peer.SetMaxBody(wire.MaxBody)
 	s.admitted.Store(true)
-	return wire.Welcome{Settings: s.shared()}, nil
+	return wire.Welcome{Settings: s.machine.Config.Shared()}, nil
 }
 
 func (s *session) awaitKey(ctx context.Context, none wire.None) (wire.None, error) {
@@ -153,16 +147,6 @@ func (s *session) answers(ctx context.Context, patience time.Duration) bool {
 	defer cancel()
 	_, err := wire.Ping.Call(ctx, s.peer.Link, wire.None{})
 	return err == nil
-}
-
-func (m *Master) shared() *value.Dict {
-	shared := &value.Dict{}
-	for name := range strings.FieldsSeq(sharedSettings) {
-		if m.machine.Config.Written(name) {
-			shared.Set(name, m.machine.Config.Values.At(name))
-		}
-	}
-	return shared
 }
 
 func (s *session) tree(ctx context.Context, query wire.TreeQuery) (wire.Tree, error) {

@@ -54,6 +54,8 @@ func (a *App) commands() []*cobra.Command {
 		a.minionCommand(),
 		a.devCommand(),
 		a.checkCommand(),
+		a.sshCommand(),
+		a.agentCommand(),
 	}
 }
 

@@ -38,8 +38,9 @@ func (s *seconds) Set(text string) error {
 	return nil
 }
 
-func (s *seconds) String() string { return fmt.Sprint(time.Duration(*s).Seconds()) }
-func (s *seconds) Type() string   { return "seconds" }
+func (s *seconds) String() string     { return fmt.Sprint(s.inSeconds()) }
+func (s *seconds) inSeconds() float64 { return time.Duration(*s).Seconds() }
+func (s *seconds) Type() string       { return "seconds" }
 
 func (f *targetFlags) add(command *cobra.Command) {
 	flags := command.Flags()
@@ -80,6 +81,8 @@ func (f *targetFlags) request(expression string, calls ...job.Call) job.Request 
 type view struct {
 	// static prints them all at the end, as one result.
 	static, hideMissing bool
+	// attended says that the job ends with this command, as one over SSH does.
+	attended bool
 }
 
 // start starts a job. If nothing matches, it says so and gives that exit status.
@@ -114,7 +117,7 @@ func (c *console) follow(ctx context.Context, client job.Client, started job.Sta
 	if how.static && (err == nil || len(held) > 0) {
 		err = errors.Join(err, c.print(together(held)))
 	}
-	if err != nil {
+	if err != nil && !how.attended {
 		if ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}

@@ -1,0 +1,56 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"brine/internal/host/safefile"
+)
+
+// NameOf returns the name that a binary has on a target: its hash is in it.
+func NameOf(binary io.Reader) (string, error) {
+	sum := sha256.New()
+	_, err := io.Copy(sum, binary)
+	return "brine-" + hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// Install gives this program, which has just been uploaded, its lasting name, if that is truly its hash.
+// So a file of that name is always whole.
+func Install(name string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(self)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	actual, err := NameOf(file)
+	if err == nil && actual != name {
+		err = fmt.Errorf("the upload was damaged: it is %s, not %s", actual, name)
+	}
+	folder := filepath.Dir(self)
+	if err = errors.Join(err, file.Sync()); err != nil {
+		return err
+	}
+	removeOld(folder)
+	return errors.Join(os.Rename(self, filepath.Join(folder, name)), safefile.SyncDir(folder))
+}
+
+// removeOld keeps recent binaries, since two controllers of different releases may share a target.
+func removeOld(folder string) {
+	const kept = 7 * 24 * time.Hour
+	paths, _ := filepath.Glob(filepath.Join(folder, "brine-*"))
+	for _, path := range paths {
+		if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > kept {
+			_ = os.Remove(path)
+		}
+	}
+}
