@@ -223,9 +223,14 @@ func SetMeta(path string, follow bool, meta Meta) error {
 	return At(path, follow, func(place *Place) error { return place.SetMeta(meta) })
 }
 
-// draft returns an unused name beside this one. It is hidden, so that a service that reads the whole folder passes over it.
+// DraftBeside returns an unused path in the folder of another. Its name is hidden,
+// so that a service that reads the whole folder passes over it.
+func DraftBeside(path string) string {
+	return filepath.Join(filepath.Dir(filepath.Clean(path)), ".brine-"+rand.Text()[:12])
+}
+
 func (p *Place) draft() *Place {
-	return &Place{p.folder, ".brine-" + rand.Text()[:12], p.Path}
+	return &Place{p.folder, DraftBeside("."), p.Path}
 }
 
 // publish renames a draft into place, or removes it after an error.

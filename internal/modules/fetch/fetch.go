@@ -251,3 +251,16 @@ func ListFolder(ctx context.Context, env *call.Env, folder call.Address) ([]call
 	}
 	return below, found, err
 }
+
+// InSaltenv returns an Env whose salt:// addresses mean another environment, if one is named.
+func InSaltenv(env *call.Env, saltenv string) *call.Env {
+	if saltenv == "" {
+		return env
+	}
+	moved := *env
+	if moved.Saltenv = saltenv; env.Step != nil {
+		moved.Step = new(*env.Step)
+		moved.Step.Saltenv = saltenv
+	}
+	return &moved
+}

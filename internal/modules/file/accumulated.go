@@ -98,12 +98,12 @@ func (s *accumulatorSet) forTemplate(path string) *value.Dict {
 }
 
 // forBlock returns the texts that were declared for a state or, if none was, all those of its file.
-func (s *accumulatorSet) forBlock(path, id string) []value.Value {
+func (s *accumulatorSet) forBlock(path string, step *call.Step) []value.Value {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	var own, all []value.Value
 	for _, held := range s.byFile[path] {
-		if all = append(all, held.texts...); slices.Contains(held.users, id) {
+		if all = append(all, held.texts...); step != nil && slices.Contains(held.users, step.ID) {
 			own = append(own, held.texts...)
 		}
 	}

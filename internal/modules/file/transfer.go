@@ -43,7 +43,7 @@ func isWithin(folder, path string) bool {
 
 // treeCopy copies a file, or a folder with all that it holds, with their modes and times.
 type treeCopy struct {
-	keepLinks, keepOwner bool
+	keepLinks, keepOwner, followTop bool
 	// owner is laid over each copy's.
 	owner safefile.Meta
 }
@@ -52,8 +52,8 @@ func (t treeCopy) run(from, to string) error {
 	if isWithin(from, to) {
 		return fmt.Errorf("cannot copy %s into itself", from)
 	}
-	err := safefile.At(from, !t.keepLinks, func(source *safefile.Place) error {
-		return safefile.At(to, !t.keepLinks, func(target *safefile.Place) error { return t.copy(source, target, 0) })
+	err := safefile.At(from, t.followTop, func(source *safefile.Place) error {
+		return safefile.At(to, t.followTop, func(target *safefile.Place) error { return t.copy(source, target, 0) })
 	})
 	if err != nil {
 		return err

@@ -31,6 +31,8 @@ type update struct {
 	// download, if set, is dropped from the cache afterwards.
 	download *fetch.Source
 	checking Checking
+	// shownDiff, if set, is reported in place of a diff of the text.
+	shownDiff value.Value
 
 	follow, makedirs, hideDiff, fromSource bool
 
@@ -57,9 +59,9 @@ func (u *update) plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	switch {
 	case u.difference == "":
 	case value.Truthy(env.Config.Values.At("obfuscate_templates")):
-		u.difference = "<Obfuscated Template>"
+		u.shownDiff = "<Obfuscated Template>"
 	case u.hideDiff:
-		u.difference = "<show_changes=False>"
+		u.shownDiff = "<show_changes=False>"
 	}
 	changes := value.DictOf("newfile", u.path)
 	if u.have.Exists() {
@@ -112,7 +114,7 @@ func (u *update) observe() error {
 func (u *update) changesToExisting() *value.Dict {
 	changes := &value.Dict{}
 	if u.difference != "" {
-		changes.Set("diff", u.difference)
+		changes.Set("diff", cmp.Or(u.shownDiff, value.Value(u.difference)))
 	}
 	changes.Update(u.perms.Changes(u.have))
 	return changes
