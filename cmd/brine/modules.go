@@ -3,12 +3,15 @@ package main
 import (
 	"brine/internal/call"
 	"brine/internal/fleet/functions"
+	"brine/internal/modules/archive"
 	"brine/internal/modules/cmd"
 	"brine/internal/modules/config"
+	"brine/internal/modules/cp"
 	"brine/internal/modules/environ"
 	"brine/internal/modules/file"
 	"brine/internal/modules/grains"
 	"brine/internal/modules/hashutil"
+	"brine/internal/modules/ini"
 	"brine/internal/modules/log"
 	"brine/internal/modules/match"
 	"brine/internal/modules/mine"
@@ -25,12 +28,15 @@ import (
 // modules returns every function and state that a user can call.
 func modules() *call.Registry {
 	return call.NewRegistry(
+		archive.Register,
 		cmd.Register,
 		config.Register,
+		cp.Register,
 		environ.Register,
 		file.Register,
 		functions.Register,
 		grains.Register,
+		ini.Register,
 		log.Register,
 		random.Register,
 		mine.Register,

@@ -243,3 +243,15 @@ func (p *Place) publish(final *Place, err error) error {
 	}
 	return err
 }
+
+// IsBelow reports whether the place is in a folder, at any depth, whatever links led to it.
+func (p *Place) IsBelow(top Info) bool {
+	var previous Info
+	for up := "."; ; up += "/.." {
+		folder := (&Place{folder: p.folder, name: up}).Info()
+		if folder.Same(top) || !folder.Exists() || folder.Same(previous) {
+			return folder.Same(top)
+		}
+		previous = folder
+	}
+}

@@ -83,11 +83,8 @@ func (s Source) Fetch(ctx context.Context, env *call.Env) (call.Fetched, error) 
 		local, err = s.download(ctx, env, want)
 	case !filepath.IsAbs(local):
 		err = fmt.Errorf("the source %q is neither an address nor an absolute path", s.Address)
-	case want.Digest != "":
-		var have Sum
-		if have, err = SumFile(local, want.Type); err == nil {
-			err = s.mismatch(want, have)
-		}
+	default:
+		err = s.Verify(local, want)
 	}
 	if err != nil {
 		return call.Fetched{}, err

@@ -125,3 +125,15 @@ func (s Source) mismatch(want, have Sum) error {
 	}
 	return fmt.Errorf("the %s digest of %s is %s, and source_hash says %s", want.Type, Redact(s.Address), have.Digest, want.Digest)
 }
+
+// Verify checks the source's file on this machine against a digest, if there is one.
+func (s Source) Verify(local string, want Sum) error {
+	if want.Digest == "" {
+		return nil
+	}
+	have, err := SumFile(local, want.Type)
+	if err != nil {
+		return err
+	}
+	return s.mismatch(want, have)
+}

@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,13 @@ import (
 	"brine/internal/lang/pyre"
 	"brine/internal/lang/value"
 )
+
+// Selects applies include_pat and exclude_pat to a path.
+func Selects(include, exclude []string, path string) (bool, error) {
+	included, includeErr := matchesAny(include, path)
+	excluded, excludeErr := matchesAny(exclude, path)
+	return (included || len(include) == 0) && !excluded, errors.Join(includeErr, excludeErr)
+}
 
 // matchesAny reports whether a path matches one of some globs, or regular expressions after E@.
 func matchesAny(patterns []string, path string) (bool, error) {

@@ -50,7 +50,7 @@ func (a CopyState) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 		return call.Plan{}, fmt.Errorf("the source %s does not exist", from)
 	case obstacle.Exists() && !a.Force:
 		return call.Unchanged(`The target file "` + path + `" exists and will not be overwritten`)
-	case isWithin(path, from) || isWithin(from, path):
+	case IsWithin(path, from) || IsWithin(from, path):
 		return call.Plan{}, fmt.Errorf("cannot copy %s to %s: one holds the other", from, path)
 	}
 	apply := func(ctx context.Context) (call.Report, error) {
@@ -155,7 +155,7 @@ func (a Copy) Run(context.Context, *call.Env) (value.Value, error) {
 		return true, copyFile(from, to, source.Meta())
 	case !a.Recurse || !source.IsDir():
 		return nil, errors.New("only a folder can be copied to a folder, and only with recurse=True")
-	case a.RemoveExisting && !isWithin(to, from):
+	case a.RemoveExisting && !IsWithin(to, from):
 		return true, copyOver(from, to, source.Meta())
 	}
 	return true, inOrder(

@@ -77,7 +77,7 @@ func (a Find) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		a.Delete = "f"
 	}
 	var found []candidate
-	for _, root := range expandGlob(string(a.Path)) {
+	for _, root := range ExpandGlob(string(a.Path)) {
 		consider := func(path string, own safefile.Info, depth int) error {
 			file := candidate{path, own, own}
 			if own.IsLink() {

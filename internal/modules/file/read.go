@@ -91,8 +91,8 @@ func (a Readlink) Run(context.Context, *call.Env) (value.Value, error) {
 	return text, cmp.Or(pathErr, err)
 }
 
-// expandGlob matches paths as a shell does: a wildcard does not match a leading dot.
-func expandGlob(pattern string) []string {
+// ExpandGlob matches paths as a shell does: a wildcard does not match a leading dot.
+func ExpandGlob(pattern string) []string {
 	if !strings.ContainsAny(pattern, "*?[") {
 		if safefile.Lstat(pattern).Exists() {
 			return []string{pattern}
@@ -117,7 +117,7 @@ type PathExistsGlob OnePath
 
 // Run implements call.Function.
 func (a PathExistsGlob) Run(context.Context, *call.Env) (value.Value, error) {
-	return len(expandGlob(string(a.Path))) > 0, nil
+	return len(ExpandGlob(string(a.Path))) > 0, nil
 }
 
 // Grep runs grep on the files that a glob matches, and returns its pid, retcode, stdout and stderr.
@@ -135,7 +135,7 @@ func (a Grep) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	for _, option := range a.Options {
 		args = append(args, strings.TrimSpace(value.Str(option)))
 	}
-	paths := expandGlob(string(a.Path))
+	paths := ExpandGlob(string(a.Path))
 	if paths == nil {
 		paths = []string{string(a.Path)}
 	}

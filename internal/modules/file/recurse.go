@@ -118,10 +118,10 @@ func (a Recurse) list(ctx context.Context, env *call.Env, root string) (copyList
 }
 
 func (a Recurse) wants(path string) (bool, error) {
-	included, includeErr := matchesAny(a.IncludePat, path)
-	excluded, excludeErr := matchesAny(a.ExcludePat, path)
-	tooDeep := a.MaxDepth != nil && strings.Count(path, "/") > *a.MaxDepth
-	return (included || len(a.IncludePat) == 0) && !excluded && !tooDeep, errors.Join(includeErr, excludeErr)
+	if a.MaxDepth != nil && strings.Count(path, "/") > *a.MaxDepth {
+		return false, nil
+	}
+	return Selects(a.IncludePat, a.ExcludePat, path)
 }
 
 // managed returns the state that every file is a copy of.

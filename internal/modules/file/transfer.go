@@ -15,7 +15,7 @@ import (
 // moveOver moves a file or folder to a path, in place of what is there.
 func moveOver(from, to string) error {
 	source, obstacle := safefile.Lstat(from), safefile.Lstat(to)
-	if isWithin(from, to) || isWithin(to, from) {
+	if IsWithin(from, to) || IsWithin(to, from) {
 		return fmt.Errorf("cannot move %s to %s: one holds the other", from, to)
 	}
 	if source.Exists() && obstacle.Exists() && !obstacle.Same(source) && (source.IsDir() || obstacle.IsDir()) {
@@ -36,8 +36,8 @@ func rename(from, to string) error {
 	return safefile.At(from, false, func(source *safefile.Place) error { return safefile.At(to, false, source.Rename) })
 }
 
-// isWithin reports whether a path is a folder's own, or below it.
-func isWithin(folder, path string) bool {
+// IsWithin reports whether a path is a folder's own, or below it.
+func IsWithin(folder, path string) bool {
 	return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(filepath.Clean(folder), "/")+"/")
 }
 
@@ -49,7 +49,7 @@ type treeCopy struct {
 }
 
 func (t treeCopy) run(from, to string) error {
-	if isWithin(from, to) {
+	if IsWithin(from, to) {
 		return fmt.Errorf("cannot copy %s into itself", from)
 	}
 	err := safefile.At(from, t.followTop, func(source *safefile.Place) error {
