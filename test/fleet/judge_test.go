@@ -121,7 +121,8 @@ func (r *trial) judgeTarget(asked *askedJob, minion *victim, target job.Target) 
 		from, until = ended.ModTime().Add(-journalTime-time.Second), ended.ModTime().Add(journalTime)
 	}
 	if result.Succeeded() || !slices.ContainsFunc(minion.kills, func(at time.Time) bool { return at.After(from) && at.Before(until) }) {
-		return outcome, fmt.Errorf("a finished result was lost, and replaced with %v", result)
+		return outcome, fmt.Errorf("a finished result was lost, and replaced with %v at %v; it ended: %v; no kill between %v and %v: %v",
+			result, target.Changed, notEnded == nil, from, until, minion.kills)
 	}
 	return "interrupted", nil
 }

@@ -44,10 +44,11 @@ const (
 	RunJob Kind = "job"
 	// Upload is storing a file for a later job of Calls, on any minions.
 	Upload Kind = "upload"
-	// SeeJob is following a job that Owner started.
-	SeeJob Kind = "see"
-	Runner Kind = "@runner"
-	Keys   Kind = "@wheel"
+	// SeeJob and CancelJob act on a job that Owner started. For another's job, the rules must allow the runner of that name.
+	SeeJob    Kind = "jobs.list_job"
+	CancelJob Kind = "jobs.cancel"
+	Runner    Kind = "@runner"
+	Keys      Kind = "@wheel"
 )
 
 // Action is something that a user asks for.
@@ -102,7 +103,8 @@ func (r *Rules) Check(user User, action Action) error {
 	if !admin && len(rules) == 0 {
 		return fmt.Errorf("%w: %s is not root, the master's user or named in publisher_acl", ErrDenied, name)
 	}
-	if action.Kind == SeeJob && !admin && action.Owner != user.Recorded() && !allowsRunner(rules, Runner, job.Call{Function: "jobs.list_job"}) {
+	anothers := (action.Kind == SeeJob || action.Kind == CancelJob) && action.Owner != user.Recorded()
+	if anothers && !admin && !allowsRunner(rules, Runner, job.Call{Function: string(action.Kind)}) {
 		return fmt.Errorf("%w: the job is not one of %s's", ErrDenied, name)
 	}
 	for _, call := range action.Calls {

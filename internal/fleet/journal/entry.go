@@ -129,7 +129,7 @@ func create(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := lock.Wait(file); err != nil {
+	if err := errors.Join(lock.Wait(file), file.Truncate(0)); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil

@@ -111,6 +111,23 @@ func (d desk) Follow(ctx context.Context, jid string, each func(job.Target) erro
 	return d.jobs.follow(ctx, jid, func(record *job.Job) error { return d.check(acl.Action{Kind: acl.SeeJob, Owner: record.User}) }, each)
 }
 
+func (d desk) Cancel(ctx context.Context, jid string) ([]string, error) {
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	if _, err := job.TimeOf(jid); err != nil {
+		return nil, err
+	}
+	record, err := d.jobs.ledger.Job(ctx, jid)
+	if err == nil {
+		err = d.check(acl.Action{Kind: acl.CancelJob, Owner: record.User})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.jobs.cancel(ctx, jid, fmt.Sprintf("Cancelled by %q", d.user.Recorded()))
+}
+
 func (d desk) Upload(_ context.Context, content io.Reader) (string, error) {
 	if err := d.enter(); err != nil {
 		return "", err

@@ -96,6 +96,24 @@ func TestARolloutGoesOnAfterARestartAndStopsAtAFailure(t *testing.T) {
 	}
 }
 
+func TestCancellingSparesWhatIsRunning(t *testing.T) {
+	f := newFleet(t)
+	running, offered := f.join("m1", newKey()), f.join("m2", newKey())
+	f.join("m3", newKey())
+	wanted := request("m*", "cmd.run", "true")
+	wanted.Rollout.Batch, wanted.WaitOffline = "2", time.Hour
+	started := f.submit(wanted)
+	run := wire.Run{JID: started.JID, Claim: "a"}
+	ask(f, running, wire.Claim, run)
+	if withdrawn := value.Repr(f.runner("jobs.cancel", started.JID)); withdrawn != "['m2', 'm3']" || ask(f, offered, wire.Claim, run) {
+		t.Errorf("it was withdrawn from %s, or m2 could still claim it", withdrawn)
+	}
+	ask(f, running, wire.Return, result(started.JID, "a", "done"))
+	ended := f.results(started)
+	wantReason(t, ended["m1"], job.Succeeded, "done")
+	wantReason(t, ended["m3"], job.NotStarted, `Cancelled by "root"`)
+}
+
 func TestNoJobStartsWhileTheStoreIsDown(t *testing.T) {
 	server := storetest.Redis(t, t.TempDir())
 	var settings []value.Value
@@ -221,6 +239,30 @@ func TestGrainsAreStoredBeforeTheReturn(t *testing.T) {
 	f.submit(wanted)
 }
 
+func TestAMinionWithItsOwnFiles(t *testing.T) {
+	f := newFleet(t)
+	f.write("own/demo.sls", "own: test.nop")
+	f.write("salt/demo.sls", "masters: test.nop")
+	f.startMinion("m1", "file_client", "local", "file_roots", value.DictOf("base", value.NewList(f.path("own"))))
+	if shown, _ := f.run("m1", "state.show_sls", "demo").(*value.Dict); !shown.Has("own") {
+		t.Errorf("it shows %s", value.Repr(shown))
+	}
+}
+
+func TestBlackout(t *testing.T) {
+	f := newFleet(t)
+	f.write("pillar/top.sls", "base: {'*': [dark]}")
+	f.write("pillar/dark.sls", "{minion_blackout: true, minion_blackout_whitelist: [test.ping]}")
+	f.startMinion("m1")
+	if got := f.run("m1", "test.echo", "hi"); !strings.Contains(value.Str(got), "blackout") || f.run("m1", "test.ping") != true {
+		t.Errorf("during the blackout, test.echo gave %v or test.ping failed", got)
+	}
+	f.write("pillar/dark.sls", "{}")
+	if f.run("m1", "saltutil.refresh_pillar"); f.run("m1", "test.echo", "hi") != "hi" {
+		t.Error("the blackout did not end")
+	}
+}
+
 func TestLargeArgumentsArrive(t *testing.T) {
 	f, text := newFleet(t), strings.Repeat("argument ", 300_000)
 	if f.startMinion("m1"); f.run("m1", "test.echo", text) != text {
@@ -251,5 +293,28 @@ func BenchmarkPing(b *testing.B) {
 				f.run("m1", "test.ping")
 			}
 		})
+	}
+}
+
+// BenchmarkManyMinions runs a job on as many connections as BRINE_MINIONS says, each of which answers at once.
+func BenchmarkManyMinions(b *testing.B) {
+	count := 500
+	_, _ = fmt.Sscan(os.Getenv("BRINE_MINIONS"), &count)
+	f := startFleet(b)
+	for i := range count {
+		joined := f.join(fmt.Sprint("m", i), newKey(), "os", "Debian")
+		go func() {
+			for offer := range joined.offers {
+				_, _ = wire.Return.Call(b.Context(), joined.Link, result(offer.JID, "a", true))
+			}
+		}()
+	}
+	wanted := request("os:Debian", "test.ping")
+	wanted.TargetType = "grain"
+	for b.Loop() {
+		tally, err := job.Await(b.Context(), f, f.submit(wanted), func(job.Target) error { return nil })
+		if err != nil || tally.Count(job.Succeeded) != count {
+			b.Fatal(tally.Count(job.Succeeded), err)
+		}
 	}
 }

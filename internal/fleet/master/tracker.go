@@ -128,6 +128,40 @@ func (t *tracker) start(ctx context.Context, record job.Job, minions []string) (
 	}
 }
 
+// cancel withdraws a job from its pending targets, and returns those that had not claimed it first, once that is committed.
+func (t *tracker) cancel(ctx context.Context, jid, reason string) (withdrawn []string, err error) {
+	if err := t.awaitRecovered(ctx); err != nil {
+		return nil, err
+	}
+	var pending []*slot
+	t.mutex.Lock()
+	if open := t.runs[jid]; open != nil {
+		for _, place := range open.slots {
+			if place.State == job.StatePending {
+				place.released, place.deadline, pending = time.Time{}, time.Time{}, append(pending, place)
+			}
+		}
+		open.stop(reason)
+		open.tick(time.Now())
+	}
+	t.unlock()
+	for len(pending) > 0 && err == nil {
+		if !sleep(ctx, 10*time.Millisecond) {
+			return nil, context.Cause(ctx)
+		}
+		t.mutex.Lock()
+		pending, err = slices.DeleteFunc(pending, func(place *slot) bool {
+			if place.State == job.StateNotStarted {
+				withdrawn = append(withdrawn, place.Minion)
+			}
+			return place.State != job.StatePending
+		}), t.failure
+		t.mutex.Unlock()
+	}
+	slices.Sort(withdrawn)
+	return withdrawn, err
+}
+
 // noteHealth needs the mutex.
 func (t *tracker) noteHealth(err error) {
 	switch {

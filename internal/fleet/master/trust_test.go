@@ -250,12 +250,20 @@ func TestAutosign(t *testing.T) {
 	}
 }
 
+func TestMaxMinions(t *testing.T) {
+	f := newFleet(t, "max_minions", 1)
+	f.join("m1", newKey())
+	if welcome := ask(f, f.dial(newKey()), wire.Enrol, hello("m2")); !strings.Contains(welcome.Refusal, "max_minions") {
+		t.Errorf("the second minion got %+v", welcome)
+	}
+}
+
 func TestOperatorsGetOnlyWhatTheRulesGive(t *testing.T) {
 	rules, err := yaml.Load(`
 fred: [test.ping, {'web*': ['pkg\..*']}, {'*': [{cmd.run: {args: [uptime]}}]}]
 ops-*: ['@jobs', {'@runner': [salt.execute]}, {'@wheel': [key.list_all]}]`, nil)
 	storetest.Must(t, err)
-	f := newFleet(t, "publisher_acl", rules, "publisher_acl_blacklist", value.DictOf("modules", value.NewList("system")))
+	f := newFleet(t, "publisher_acl", rules, "sudo_acl", true, "publisher_acl_blacklist", value.DictOf("modules", value.NewList("system")))
 	f.join("web1", newKey())
 	f.join("db1", newKey())
 	fred, ops, eve := f.master.As(acl.User{Name: "fred"}), f.master.As(acl.User{Name: "ops-1"}), f.master.As(acl.User{Name: "eve", Sudoer: "root"})
@@ -276,8 +284,10 @@ ops-*: ['@jobs', {'@runner': [salt.execute]}, {'@wheel': [key.list_all]}]`, nil)
 	for name, err := range map[string]error{
 		"a stranger": second(eve.Start(ctx, request("*", "test.ping"))), "a longer name": second(fred.Start(ctx, request("*", "test.ping_all"))),
 		"one minion too many": second(fred.Start(ctx, request("*", "pkg.install"))), "another argument": second(fred.Start(ctx, request("*", "cmd.run", "uptime; id"))),
+		"more through sudo": second(f.master.As(acl.User{Name: "root", Admin: true, Sudoer: "fred"}).Start(ctx, request("*", "cmd.run"))),
 		"a second function": second(fred.Start(ctx, both)), "another's job": fred.Follow(ctx, rootsJob, nil), "keys": second(fred.Keys(ctx)),
-		"a runner": third(fred.Runner(ctx, job.Call{Function: "jobs.list_jobs"}, false)), "an upload": second(fred.Upload(ctx, nil)),
+		"cancelling another's job": second(fred.Cancel(ctx, rootsJob)),
+		"a runner":                 third(fred.Runner(ctx, job.Call{Function: "jobs.list_jobs"}, false)), "an upload": second(fred.Upload(ctx, nil)),
 		"a job through a runner": third(ops.Runner(ctx, job.Call{Function: "salt.execute", Args: []value.Value{"*", "cmd.run"}}, false)),
 		"deleting a key":         second(ops.MoveKeys(ctx, []keys.Key{{ID: "db1"}}, "")), "a barred module, even for root": second(f.Start(ctx, request("*", "system.halt"))),
 	} {

@@ -119,6 +119,12 @@ func (c *Client) Follow(ctx context.Context, jid string, each func(job.Target) e
 	}
 }
 
+// Cancel implements Service.
+func (c *Client) Cancel(ctx context.Context, jid string) ([]string, error) {
+	got, err := c.ask(ctx, request{Ask: askCancel, JID: jid}, nil, nil)
+	return got.Started.Minions, err
+}
+
 // Runner implements Service.
 func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (string, job.Return, error) {
 	got, err := c.ask(ctx, request{Ask: askRunner, Runner: runner, Async: async}, nil, nil)

@@ -22,6 +22,8 @@ const ReceiveFunction = "cp.recv"
 // Service is what one user can ask of a master.
 type Service interface {
 	job.Client
+	// Cancel withdraws a job from each target that has not taken it, and lists them. Those that are running it go on.
+	Cancel(ctx context.Context, jid string) ([]string, error)
 	// Runner runs a function on the master. The jid is empty unless it was recorded, which it always is with async.
 	Runner(ctx context.Context, request job.Call, async bool) (jid string, returned job.Return, err error)
 	// Keys lists every key.
@@ -43,6 +45,7 @@ const (
 const (
 	askStart    = "start"
 	askFollow   = "follow"
+	askCancel   = "cancel"
 	askRunner   = "runner"
 	askKeys     = "keys"
 	askMoveKeys = "move"

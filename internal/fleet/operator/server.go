@@ -132,6 +132,8 @@ func answer(ctx context.Context, service Service, asked request, to io.Writer) (
 		last.Started, err = service.Start(ctx, asked.Job)
 	case askFollow:
 		err = service.Follow(ctx, asked.JID, func(target job.Target) error { return write(to, reply{Target: target}) })
+	case askCancel:
+		last.Started.Minions, err = service.Cancel(ctx, asked.JID)
 	case askRunner:
 		last.Started.JID, last.Return, err = service.Runner(ctx, asked.Runner, asked.Async)
 	case askKeys:

@@ -129,10 +129,16 @@ func (a LookupJID) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 			outputter = cmp.Or(outputter, target.Return.Outputter)
 		}
 	}
-	if outputter == "" {
-		return shown, err
-	}
-	return job.Result{Value: value.DictOf("outputter", outputter, "data", shown), Outputter: outputter}, err
+	return job.Result{Value: shown, Outputter: outputter}, err
+}
+
+// Cancel withdraws a job from the minions that have not taken it, and lists them. It stops a rollout, or a job that is held.
+type Cancel struct{ oneJob }
+
+// Run implements call.Function.
+func (a Cancel) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
+	withdrawn, err := masterOf(ctx).Cancel(ctx, a.JID)
+	return value.ListOf(withdrawn), err
 }
 
 // Active shows the jobs that some minion is running or is still waited for.

@@ -57,6 +57,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[ListJobsFilter](r, "jobs.list_jobs_filter")
 	call.AddQuery[LookupJID](r, "jobs.lookup_jid")
 	call.AddQuery[PrintJob](r, "jobs.print_job")
+	call.AddFunction[Cancel](r, "jobs.cancel")
 	call.AddQuery[Status](r, "manage.status")
 	call.AddQuery[Up](r, "manage.up")
 	call.AddQuery[Down](r, "manage.down")

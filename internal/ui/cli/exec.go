@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -158,6 +159,14 @@ func (a *App) runExec(ctx context.Context, options *execFlags, words []string) e
 		console.note("jid: %s", started.JID)
 	}
 	tally, err := console.follow(ctx, console.client, started, options.view)
+	if ctx.Err() != nil && request.Rollout.Batch != "" {
+		// As in Salt, Ctrl-C is how a rollout is stopped.
+		withdrawn, cancelErr := console.client.Cancel(context.WithoutCancel(ctx), started.JID)
+		if cancelErr == nil {
+			return fmt.Errorf("interrupted: %d minions will not start the job %s, and those that have it go on", len(withdrawn), started.JID)
+		}
+		err = errors.Join(err, fmt.Errorf("cannot stop the rollout: %w", cancelErr))
+	}
 	if err != nil {
 		return err
 	}

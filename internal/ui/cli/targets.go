@@ -121,7 +121,8 @@ func (c *console) follow(ctx context.Context, client job.Client, started job.Sta
 		if ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}
-		err = fmt.Errorf("%w\nThe job goes on. To see it:  brine run jobs.lookup_jid %[2]s\nTo end it:  brine exec '*' saltutil.kill_job %[2]s", err, started.JID)
+		err = fmt.Errorf("%w\nThe job goes on.\n  To see it:              brine run jobs.lookup_jid %[2]s\n"+
+			"  To start it on no more: brine run jobs.cancel %[2]s\n  To end it:              brine exec '*' saltutil.kill_job %[2]s", err, started.JID)
 	}
 	return tally, err
 }
