@@ -128,7 +128,7 @@ func (o Options) run(ctx context.Context, env *call.Env, line value.Value) (outc
 	done := outcome{Output: output, background: o.Background}
 	switch {
 	case errors.Is(err, process.ErrTimedOut):
-		done.timedOut, done.Code, done.Stderr = true, 1, ""
+		done.timedOut, done.Code, done.Stderr, err = true, 1, "", nil
 		done.Stdout = fmt.Sprintf("%s : Timed out after %v seconds", value.Str(line), o.Timeout.Seconds())
 	case err != nil:
 		return done, err

@@ -110,9 +110,6 @@ func (l Listing) entries(ctx context.Context, env *call.Env) ([]call.FileEntry, 
 func (l Listing) paths(ctx context.Context, env *call.Env, folders bool) (value.Value, error) {
 	entries, err := l.entries(ctx, env)
 	paths := value.NewList()
-	if folders && l.Prefix == "" && len(entries) > 0 {
-		paths.Append(".")
-	}
 	for _, entry := range entries {
 		if entry.Mode.IsDir() == folders {
 			paths.Append(entry.Path)

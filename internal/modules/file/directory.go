@@ -124,8 +124,14 @@ func (a Directory) planNew(env *call.Env, path string, obstacle safefile.Info, p
 		return call.Plan{}, fmt.Errorf("%s exists and is a %s", path, strings.ToLower(kind))
 	}
 	plan.Apply = func(context.Context) (call.Report, error) {
-		err := inOrder(func() error { return perms.needParent(env, path, a.Makedirs) }, makeWay, func() error { return perms.MakeFolder(env, path) })
-		return reportUnless(err, report)
+		if perms.Unknown != nil {
+			return call.Report{}, perms.Unknown
+		}
+		// Salt shows the folder that it meant to make beside a missing parent.
+		if err := perms.needParent(env, path, a.Makedirs); err != nil {
+			return call.Report{Changes: newFolder(path)}, err
+		}
+		return reportUnless(inOrder(makeWay, func() error { return perms.MakeFolder(env, path) }), report)
 	}
 	return plan, nil
 }
