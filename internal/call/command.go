@@ -44,16 +44,16 @@ func (e *Env) Command(ctx context.Context, command process.Command) (process.Out
 // Succeed is Command for a tool that must exit with 0. The error holds what the tool said.
 func (e *Env) Succeed(ctx context.Context, command process.Command) (process.Output, error) {
 	output, err := e.Command(ctx, command)
-	if err == nil && !e.Accepts(output.Code) {
+	if err == nil && !Accepts(e.SuccessCodes, output.Code) {
 		said := cmp.Or(strings.TrimSpace(output.Stderr), strings.TrimSpace(output.Stdout), "no output")
 		err = fmt.Errorf("%s exited with %d: %s", command.Args[0], output.Code, said)
 	}
 	return output, err
 }
 
-// Accepts reports whether a tool's exit code is a success.
-func (e *Env) Accepts(code int) bool {
-	return slices.Contains(e.SuccessCodes, code) || code == 0 && len(e.SuccessCodes) == 0
+// Accepts reports whether a tool's exit code is a success: one of successCodes or, with none, 0.
+func Accepts(successCodes []int, code int) bool {
+	return slices.Contains(successCodes, code) || code == 0 && len(successCodes) == 0
 }
 
 // Tool runs a system tool that must exit with 0, and returns its standard output.

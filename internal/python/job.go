@@ -143,14 +143,7 @@ func (h jobHost) state(ctx context.Context, params *value.Dict) (value.Value, er
 			low.Set(key, arg)
 		}
 	}
-	step, err := sls.FromLow(low)
-	if err != nil {
-		return nil, err
-	}
-	inner := *h.env
-	inner.Progress = nil
-	results, _ := engine.Run(ctx, &inner, []*sls.Step{step}, []*sls.Step{step}, engine.Options{}).Value.(*value.Dict)
-	return results.Entries()[0].Value, nil
+	return engine.RunOne(ctx, h.env, low)
 }
 
 // names lists the built-in functions or states.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,6 +111,8 @@ func Serve(ctx context.Context, registry *call.Registry, folder string, from io.
 	bus.Route(routes, Setup, (*agent).setup)
 	bus.Route(routes, Run, (*agent).run)
 	bus.Route(routes, Shell, (*agent).shell)
+	bus.Route(routes, Converge, (*agent).converge)
+	bus.Route(routes, Inspect, (*agent).inspect)
 	bus.Route(routes, GetGrains, (*agent).getGrains)
 	bus.Route(routes, Wipe, (*agent).wipe)
 	self.link = bus.Stream(from, to, wire.MaxBody, routes.For(self))
@@ -143,7 +146,10 @@ func (a *agent) setup(_ context.Context, settings Settings) (Place, error) {
 	return Place{Folder: folder}, err
 }
 
-func (a *agent) newEnv(jid string, in Surroundings) *call.Env {
+// begin returns the context of one request, and what to call at its end.
+func (a *agent) begin(ctx context.Context, jid string, in Surroundings) (context.Context, *call.Env, func()) {
+	a.working.Add(1)
+	ctx, cancel := context.WithTimeoutCause(ctx, cmp.Or(in.Timeout, math.MaxInt64), fmt.Errorf("%w after %s", process.ErrTimedOut, in.Timeout))
 	view := a.files.View(jid)
 	env := a.machine.NewEnv(call.Job{JID: jid, ID: a.id, Files: view, Pillars: pillars{a.link}, GrainSource: a.grains})
 	view.Attach(env)
@@ -152,18 +158,15 @@ func (a *agent) newEnv(jid string, in Surroundings) *call.Env {
 		name, text, _ := strings.Cut(entry, "=")
 		env.Environ.Set(name, text)
 	}
-	return env
+	return ctx, env, func() {
+		cancel()
+		a.working.Done()
+	}
 }
 
 func (a *agent) run(ctx context.Context, task Task) (job.Return, error) {
-	a.working.Add(1)
-	defer a.working.Done()
-	if limit := task.Surroundings.Timeout; limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w after %s", process.ErrTimedOut, limit))
-		defer cancel()
-	}
-	env := a.newEnv(task.JID, task.Surroundings)
+	ctx, env, done := a.begin(ctx, task.JID, task.Surroundings)
+	defer done()
 	results := make([]job.Result, len(task.Calls))
 	for i, each := range task.Calls {
 		results[i], _ = call.Run(ctx, env, each.Function, each.Args, each.Kwargs) // The result holds the error.
@@ -172,12 +175,9 @@ func (a *agent) run(ctx context.Context, task Task) (job.Return, error) {
 }
 
 func (a *agent) shell(ctx context.Context, script Script) (Output, error) {
-	a.working.Add(1)
-	defer a.working.Done()
-	env := a.newEnv("", script.Surroundings)
-	output, err := env.Exec(ctx, process.Command{
-		Args: script.Args, Dir: script.Folder, Env: env.Environ.List(), Stdin: strings.NewReader(script.Stdin), Timeout: script.Surroundings.Timeout,
-	})
+	ctx, env, done := a.begin(ctx, "", script.Surroundings)
+	defer done()
+	output, err := env.Exec(ctx, process.Command{Args: script.Args, Dir: script.Folder, Env: env.Environ.List(), Stdin: strings.NewReader(script.Stdin)})
 	return Output{output.Code, output.Stdout, output.Stderr}, err
 }
 

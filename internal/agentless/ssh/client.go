@@ -159,7 +159,7 @@ func (c *Client) prepare(ctx context.Context, host Host, connection *remote.Conn
 	}
 	serving := &session{Client: c, id: host.ID}
 	machine := remote.Machine{Transport: connection, Binaries: &c.binaries, Folder: host.Folder}
-	started, err := machine.Start(ctx, host.privilege(), agent.Settings{ID: host.ID, Values: settings}, routes().For(serving))
+	started, err := machine.Start(ctx, host.privilege(), agent.Settings{ID: host.ID, Values: settings}, serving.handler())
 	if err != nil {
 		return nil, err
 	}

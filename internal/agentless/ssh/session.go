@@ -3,13 +3,14 @@ package ssh
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"brine/internal/agentless/agent"
 	"brine/internal/agentless/remote"
 	"brine/internal/call"
 	"brine/internal/fleet/bus"
+	"brine/internal/fleet/files"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/lang/value"
@@ -22,20 +23,17 @@ type session struct {
 	agent atomic.Pointer[remote.Agent]
 }
 
-var routes = sync.OnceValue(func() bus.Routes[*session] {
+func (s *session) handler() bus.Handler {
 	routes := bus.Routes[*session]{}
-	bus.Route(routes, wire.GetTree, func(s *session, ctx context.Context, query wire.TreeQuery) (wire.Tree, error) {
-		return s.files.Tree(ctx, query, s.began)
-	})
-	bus.Route(routes, wire.GetHash, func(s *session, ctx context.Context, query wire.FileQuery) (wire.TreeEntry, error) {
-		return s.files.Hash(ctx, query)
-	})
-	bus.Route(routes, wire.GetPart, func(s *session, ctx context.Context, query wire.FileQuery) ([]byte, error) {
-		return s.files.Part(ctx, query)
-	})
 	bus.Route(routes, wire.GetPillar, (*session).pillar)
-	return routes
-})
+	forPillar, forFiles := routes.For(s), files.Routes(s.files, func() time.Time { return s.began })
+	return func(ctx context.Context, method string, body []byte) ([]byte, error) {
+		if routes[method] != nil {
+			return forPillar(ctx, method, body)
+		}
+		return forFiles(ctx, method, body)
+	}
+}
 
 func (s *session) pillar(ctx context.Context, query wire.PillarQuery) (reply wire.Pillar, err error) {
 	asker := s.agent.Load()

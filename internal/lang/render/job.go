@@ -51,7 +51,7 @@ func (j *job) render(locate bool) (*jinja.Output, error) {
 		return nil, err
 	}
 	settings := jinja.Settings{Lenient: j.renderer.settings.AllowUndefined, Locate: locate}
-	if strings.HasSuffix(j.input.File.Text, "\n") {
+	if strings.HasSuffix(j.input.File.Text, "\n") && !j.renderer.settings.JinjaNewlines {
 		settings.Suffix = "\n"
 	}
 	output, err := jinja.Render(j.ctx, j, main, settings)

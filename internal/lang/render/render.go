@@ -47,6 +47,8 @@ type Settings struct {
 	LstripBlocks bool `salt:"jinja_lstrip_blocks"`
 	// AllowUndefined makes an undefined name empty rather than an error.
 	AllowUndefined bool `salt:"allow_undefined"`
+	// JinjaNewlines leaves the last newline to keep_trailing_newline. Salt puts it back itself.
+	JinjaNewlines bool
 }
 
 // Renderer renders files by one set of Settings, and keeps a bounded cache of compiled

@@ -246,7 +246,8 @@ func (i *Inline) content(ctx context.Context, env *call.Env, templating Templati
 		return nil, errors.New("the contents are empty, and allow_empty is False")
 	}
 	if binary, ok := data.(value.Bytes); ok {
-		if data = string(binary); !utf8.ValidString(string(binary)) {
+		// Bytes that happen to be text are treated as text, unless contents_newline asks to leave them alone.
+		if data = string(binary); !i.ContentsNewline || !utf8.ValidString(string(binary)) {
 			return textContent(string(binary)), nil
 		}
 	}

@@ -20,6 +20,9 @@ import (
 // exitUsage is the exit status for a command line that cannot be understood, as in Salt and sysexits.h.
 const exitUsage = 64
 
+// exitPyinfraUsage is the same for `brine deploy`.
+const exitPyinfraUsage = 2
+
 // App is one run of the program.
 type App struct {
 	// Registry holds the functions and states that run on a minion.
@@ -55,6 +58,7 @@ func (a *App) commands() []*cobra.Command {
 		a.devCommand(),
 		a.checkCommand(),
 		a.sshCommand(),
+		a.deployCommand(),
 		a.agentCommand(),
 	}
 }
@@ -96,11 +100,15 @@ func (a *App) Main(ctx context.Context, argv []string) int {
 	if err != nil && args[0] != cobra.ShellCompRequestCmd {
 		return a.exit(program, usageError{err})
 	}
-	if args, err = a.prepareArgs(command, args); err != nil {
-		return a.exit(program, err)
+	if args, err = a.prepareArgs(command, args); err == nil {
+		root.SetArgs(args)
+		err = root.ExecuteContext(ctx)
 	}
-	root.SetArgs(args)
-	return a.exit(program, root.ExecuteContext(ctx))
+	status := a.exit(program, err)
+	if status == exitUsage && command.Name() == "deploy" {
+		return exitPyinfraUsage
+	}
+	return status
 }
 
 func (a *App) exit(program string, err error) int {

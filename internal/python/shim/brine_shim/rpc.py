@@ -6,7 +6,6 @@ import faulthandler
 import importlib
 import json
 import os
-import sys
 import threading
 from collections.abc import Iterable, Mapping
 
@@ -24,12 +23,12 @@ _limits: list[float] = []
 _turn = threading.RLock()
 
 
-class RemoteError(Exception):
-    """Brine could not do what was asked."""
-
-
 class PlainError(Exception):
     """An error whose message says all, so that it is shown without a traceback."""
+
+
+class RemoteError(PlainError):
+    """Brine could not do what was asked."""
 
 
 def _tagged(value: object) -> object:
@@ -68,7 +67,6 @@ def _exchange(line: bytes) -> Any:
 
 def _decode(line: bytes) -> Any:
     if not line:  # The job is over. A thread that the user left running must not keep the process.
-        sys.stdout.flush()
         os._exit(0)
     return json.loads(line, object_hook=_untagged)
 

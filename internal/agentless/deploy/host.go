@@ -1,0 +1,276 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"brine/internal/agentless/agent"
+	"brine/internal/agentless/deploy/ops"
+	"brine/internal/agentless/record"
+	"brine/internal/agentless/remote"
+	"brine/internal/fleet/files"
+	"brine/internal/job"
+	"brine/internal/lang/bind"
+	"brine/internal/lang/value"
+)
+
+// host is one machine of the inventory. It implements ops.Host. One goroutine runs its operations at a time.
+type host struct {
+	Name   string   `salt:"name"`
+	Groups []string `salt:"groups"`
+	// Objects are the variables that every template has: host, inventory and state.
+	Objects *value.Dict `salt:"objects"`
+	Folder  string      `salt:"thin_dir"`
+	sshData
+
+	deploy  *Deploy
+	index   int
+	offered offers
+
+	// mutex guards the connection, since any host's turn in Python may ask for this one's facts.
+	mutex     sync.Mutex
+	machine   *remote.Machine
+	agents    map[remote.Privilege]*remote.Agent
+	container string
+	// release undoes what the connector set up. succeeded says whether to keep the work.
+	release func(succeeded bool) error
+
+	operations, finished []*operation
+	claimed              bool
+	failure              error
+}
+
+// sshData is the inventory's data for the SSH connector.
+type sshData struct {
+	Address     string           `salt:"ssh_hostname"`
+	Port        int              `salt:"ssh_port"`
+	User        string           `salt:"ssh_user"`
+	Key         string           `salt:"ssh_key"`
+	KeyPassword string           `salt:"ssh_key_password"`
+	Password    string           `salt:"ssh_password"`
+	UseAgent    bool             `salt:"ssh_allow_agent" default:"true"`
+	DefaultKeys bool             `salt:"ssh_look_for_keys" default:"true"`
+	Forward     bool             `salt:"ssh_forward_agent"`
+	ConfigFile  string           `salt:"ssh_config_file"`
+	KnownHosts  string           `salt:"ssh_known_hosts_file"`
+	HostKeys    string           `salt:"ssh_strict_host_key_checking"`
+	Retries     int              `salt:"ssh_connect_retries"`
+	_           bind.Unsupported `salt:"ssh_paramiko_connect_kwargs"`
+}
+
+func newHost(deploy *Deploy, described *value.Dict) (*host, error) {
+	bound, err := hostSpec().Bind(nil, slices.DeleteFunc(slices.Clone(described.Entries()), func(entry value.Entry) bool { return !hostSpec().Takes(value.Str(entry.Key)) }))
+	if err != nil {
+		return nil, fmt.Errorf("the data of the host %s: %w", described.At("name"), err)
+	}
+	added := bound.(*host)
+	added.deploy = deploy
+	return added, nil
+}
+
+var hostSpec = sync.OnceValue(func() *bind.Spec { return bind.NewSpec(reflect.TypeFor[host]()) })
+
+func (h *host) address() remote.Address {
+	address := remote.Address{
+		Host: cmp.Or(h.Address, h.Name), Port: h.Port, User: h.User, Key: h.Key, KeyPassword: h.KeyPassword, Password: h.Password,
+		NoAgent: !h.UseAgent, NoDefaultKeys: !h.DefaultKeys, ConfigFile: h.ConfigFile, HostKeys: "accept-new",
+		Timeout: time.Duration(h.deploy.project.ConnectTimeout * float64(time.Second)),
+	}
+	for name, setting := range map[string]string{"UserKnownHostsFile": h.KnownHosts, "StrictHostKeyChecking": h.HostKeys, "ForwardAgent": map[bool]string{true: "yes"}[h.Forward]} {
+		if setting != "" {
+			address.Options = append(address.Options, name+"="+setting)
+		}
+	}
+	return address
+}
+
+// connect reaches the host and claims it for the job, or fails it.
+func (h *host) connect(ctx context.Context, stored *record.Record) {
+	err := h.Reconnect(ctx)
+	for tries := 0; err != nil && tries < h.Retries && ctx.Err() == nil; tries++ {
+		time.Sleep(500 * time.Millisecond)
+		err = h.Reconnect(ctx)
+	}
+	if err == nil {
+		// Now, and with the other hosts, since the first phase asks for facts one host at a time.
+		_, err = h.Agent(ctx, remote.Privilege{})
+	}
+	if err == nil {
+		err = stored.Claim(h.Name)
+	}
+	if h.claimed = err == nil; err != nil {
+		h.fail(err)
+	}
+}
+
+// Reconnect implements ops.Host.
+func (h *host) Reconnect(ctx context.Context) error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.reconnect(ctx)
+}
+
+func (h *host) reconnect(ctx context.Context) error {
+	h.disconnect()
+	transport, err := h.transport(ctx)
+	if err == nil {
+		h.machine = &remote.Machine{Transport: transport, Binaries: &h.deploy.binaries, Folder: h.Folder}
+	}
+	return err
+}
+
+func (h *host) disconnect() {
+	for _, started := range h.agents {
+		started.Close()
+	}
+	if h.machine != nil {
+		_ = h.machine.Transport.Close()
+	}
+	h.machine, h.agents = nil, map[remote.Privilege]*remote.Agent{}
+}
+
+// Agent implements ops.Host. A host that --limit left out is connected if a fact of it is wanted.
+func (h *host) Agent(ctx context.Context, as remote.Privilege) (*remote.Agent, error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.machine == nil {
+		if err := h.reconnect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if started := h.agents[as]; started != nil {
+		return started, nil
+	}
+	started, err := h.deploy.startAgent(ctx, h, as)
+	if err == nil {
+		h.agents[as] = started
+	}
+	return started, err
+}
+
+// startAgent asks the user for sudo's password if there is none and sudo wants one.
+func (d *Deploy) startAgent(ctx context.Context, h *host, as remote.Privilege) (*remote.Agent, error) {
+	start := func() (*remote.Agent, error) {
+		return h.machine.Start(ctx, as, agent.Settings{ID: h.Name}, files.Routes(files.NewServer(&h.offered), time.Now))
+	}
+	started, err := start()
+	if err == nil || !as.Sudo || as.SudoPassword != "" || !strings.Contains(err.Error(), "password is required") {
+		return started, err
+	}
+	password, askErr := d.Ask("["+h.Name+"] sudo password: ", true)
+	if as.SudoPassword = password; askErr != nil || password == "" {
+		return nil, err
+	}
+	return start()
+}
+
+// RemoteShell implements ops.Host.
+func (h *host) RemoteShell() (string, []string, error) {
+	if h.Name == "@local" {
+		return "", nil, nil
+	}
+	address := h.address()
+	if strings.HasPrefix(address.Host, "@") {
+		return "", nil, errors.New("rsync needs an SSH host or @local")
+	}
+	command := []string{"ssh", "-o", "BatchMode=yes"}
+	for _, option := range append(address.Options, "StrictHostKeyChecking=accept-new") {
+		command = append(command, "-o", option)
+	}
+	for _, pair := range [][2]string{{"-F", address.ConfigFile}, {"-i", address.Key}, {"-l", address.User}, {"-p", strings.TrimLeft(strconv.Itoa(address.Port), "0")}} {
+		if pair[1] != "" {
+			command = append(command, pair[:]...)
+		}
+	}
+	return address.Host, command, nil
+}
+
+// Offer implements ops.Host.
+func (h *host) Offer(path string) string {
+	return h.offered.add(path)
+}
+
+func (h *host) fail(cause error) {
+	if h.failure == nil {
+		h.failure = cause
+		h.deploy.failures.Add(1)
+		h.deploy.say("[%s] FAILED: %v", h.Name, cause)
+	}
+}
+
+// finish disconnects, and records the host's outcome. fault is what kept the whole deploy from its end, if anything.
+func (h *host) finish(ctx context.Context, stored *record.Record, fault error) (job.Target, error) {
+	h.mutex.Lock()
+	h.disconnect()
+	h.mutex.Unlock()
+	failure := cmp.Or(h.failure, fault)
+	if h.release != nil {
+		failure = cmp.Or(failure, h.release(failure == nil && h.deploy.executing))
+	}
+	switch {
+	case !h.claimed:
+		return stored.NotStarted(h.Name, failure)
+	case errors.Is(failure, ops.ErrLost) || ctx.Err() != nil && h.deploy.executing:
+		return stored.NoAnswer(h.Name, failure)
+	}
+	return stored.Finish(h.Name, job.NewReturn(h.result(failure)))
+}
+
+// result has the shape of a state run's, so that the same outputters and tools read it.
+func (h *host) result(failure error) job.Result {
+	results := &value.Dict{}
+	add := func(function, label string, shown *value.Dict) {
+		module, name, _ := strings.Cut(function, ".")
+		shown.Update(value.DictOf("name", label, "__id__", label, "__run_num__", results.Len()))
+		results.Set(fmt.Sprintf("%s_|-%s_|-%d_|-%s", module, label, results.Len(), name), shown)
+	}
+	explained, operations := false, h.finished
+	if !h.deploy.executing {
+		operations = h.operations
+	}
+	for _, operation := range operations {
+		if shown := operation.value(); shown != nil {
+			explained = explained || shown.At("result") == false
+			add(operation.Function, operation.Label, shown)
+		}
+	}
+	if failure == nil {
+		return job.Result{Value: results, Outputter: "highstate"}
+	}
+	retcode := job.RetcodeStateFailed
+	if !explained {
+		retcode = job.RetcodeError
+		add("pyinfra.deploy", "deploy", value.DictOf("result", false, "comment", failure.Error(), "changes", &value.Dict{}))
+	}
+	return job.Result{Value: results, Retcode: retcode, Outputter: "highstate"}
+}
+
+func (o *operation) value() *value.Dict {
+	run := cmp.Or(o.ran, o.predicted)
+	if run == nil {
+		return nil
+	}
+	shown := value.DictOf("result", true, "comment", "", "changes", &value.Dict{}, "__source__", o.Place,
+		"start_time", o.began.Format("15:04:05.000000"), "duration", float64(o.took.Microseconds())/1000)
+	if run.Changed {
+		// The notes may hold a file's text or a command's secrets, which pyinfra users do not expect to be stored.
+		shown.Set("changes", value.DictOf("changed", true))
+	}
+	switch {
+	case o.failure != nil && o.globals.IgnoreErrors:
+		shown.Set("warnings", value.NewList("This failure is ignored: "+o.failure.Error()))
+	case o.failure != nil:
+		shown.Update(value.DictOf("result", false, "comment", o.failure.Error()))
+	case run.Dry && run.Changed:
+		shown.Set("result", nil)
+	}
+	return shown
+}

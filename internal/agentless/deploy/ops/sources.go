@@ -1,0 +1,199 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"brine/internal/lang/bind"
+	"brine/internal/lang/value"
+)
+
+// AptRepo adds or removes a line of apt's sources.
+type AptRepo struct {
+	Line    string `salt:"src,required"`
+	Present bool   `salt:"present" default:"true"`
+	File    string `salt:"filename"`
+}
+
+// Apply implements Operation.
+func (a AptRepo) Apply(ctx context.Context, run *Run) error {
+	if !a.Present {
+		return run.state(ctx, "pkgrepo.absent", a.Line)
+	}
+	return run.state(ctx, "pkgrepo.managed", a.Line, "file", flag(a.File != "", "/etc/apt/sources.list.d/"+a.File+".list"), "refresh", false)
+}
+
+// AptPPA adds or removes a Launchpad archive.
+type AptPPA struct {
+	Name    string `salt:"src,required"`
+	Present bool   `salt:"present" default:"true"`
+}
+
+// Apply implements Operation.
+func (a AptPPA) Apply(ctx context.Context, run *Run) error {
+	return run.program(ctx, "apt-add-repository", "-y", flag(!a.Present, "--remove"), a.Name)
+}
+
+// AptKey makes apt trust a key, from a URL, a file on the host or a key server.
+type AptKey struct {
+	Source string   `salt:"src"`
+	Server string   `salt:"keyserver"`
+	IDs    []string `salt:"keyid"`
+}
+
+// Apply implements Operation. Current releases lack apt-key, so the key becomes a file of trusted.gpg.d.
+func (a AptKey) Apply(ctx context.Context, run *Run) error {
+	if a.Source == "" && (a.Server == "" || len(a.IDs) == 0) {
+		return errors.New("give `src`, or `keyserver` and `keyid`")
+	}
+	keyring := fmt.Sprintf("/etc/apt/trusted.gpg.d/brine-%.8x", sha256.Sum256([]byte(a.Source+strings.Join(a.IDs, " "))))
+	if found, err := run.holds(ctx, "sh", "-c", `[ -s "$0.asc" ] || [ -s "$0.gpg" ]`, keyring); found || err != nil {
+		return err
+	}
+	return run.withScratch(ctx, func(scratch string) error {
+		gpg := shellquote.Join("gpg", "--batch", "--homedir", path.Dir(scratch))
+		fetch := func() error { return run.state(ctx, "file.managed", scratch, "source", a.Source, "skip_verify", true) }
+		if a.Source == "" {
+			line := fmt.Sprintf("%s --keyserver %s --recv-keys %s && %[1]s --export >%[4]s", gpg, shellquote.Join(a.Server), shellquote.Join(a.IDs...), shellquote.Join(scratch))
+			fetch = func() error { return run.Command(ctx, line, line) }
+		}
+		return inOrder(fetch, func() error {
+			armored, err := run.holds(ctx, "grep", "-q", "BEGIN PGP", scratch)
+			return cmp.Or(err, run.state(ctx, "file.managed", keyring+map[bool]string{true: ".asc", false: ".gpg"}[armored], "source", scratch, "mode", "644"))
+		})
+	})
+}
+
+// AptDeb installs or removes the package in a .deb file, from a URL or on the host.
+type AptDeb struct {
+	Source  string       `salt:"src,required"`
+	Present bool         `salt:"present" default:"true"`
+	_       bind.Ignored `salt:"force"`
+}
+
+// Apply implements Operation.
+func (a AptDeb) Apply(ctx context.Context, run *Run) error {
+	// The file must be looked at before anything is known, so fetching it is no change.
+	look := &Run{Globals: run.Globals, Host: run.Host}
+	if strings.Contains(a.Source, "://") {
+		cached, err := look.query(ctx, "cp.cache_file", a.Source)
+		if a.Source = value.Str(cached); err != nil {
+			return err
+		}
+	}
+	fields, err := look.Read(ctx, shellquote.Join("dpkg-deb", "-W", "--showformat", `${Package}\n${Version}\n`, a.Source))
+	if err != nil || len(fields) != 2 {
+		return cmp.Or(err, errors.New(a.Source+" is not a package"))
+	}
+	if !a.Present {
+		return run.state(ctx, "pkg.removed", fields[0])
+	}
+	if installed, err := run.query(ctx, "pkg.version", fields[0]); err != nil || installed == fields[1] {
+		return err
+	}
+	return run.state(ctx, "pkg.installed", fields[0], "sources", value.NewList(value.DictOf(fields[0], a.Source)), "reinstall", true, "refresh", false)
+}
+
+// GitRepo clones a repository, or brings a clone up to date.
+type GitRepo struct {
+	Source      string `salt:"src,required"`
+	Destination string `salt:"dest,required"`
+	Branch      string `salt:"branch"`
+	Pull        bool   `salt:"pull" default:"true"`
+	Rebase      bool   `salt:"rebase"`
+	ownership
+	ScanKeys   bool `salt:"ssh_keyscan"`
+	Submodules bool `salt:"update_submodules"`
+	Recursive  bool `salt:"recursive_submodules"`
+}
+
+// Apply implements Operation. A pull counts as a change only if it moved the branch.
+func (a GitRepo) Apply(ctx context.Context, run *Run) (err error) {
+	if a.Destination, err = run.absolute(ctx, a.Destination); err != nil {
+		return err
+	}
+	// The clone may belong to `user`, and git refuses another's unless told.
+	git := func(args ...string) []string {
+		return slices.Concat([]string{"git", "-c", "safe.directory=" + a.Destination, "-C", a.Destination}, args)
+	}
+	head := func() (string, error) {
+		output, err := run.Probe(ctx, "[ -e "+shellquote.Join(a.Destination+"/.git")+" ] && "+shellquote.Join(git("rev-parse", "HEAD", "--abbrev-ref", "HEAD")...))
+		return output.Stdout, err
+	}
+	before, err := head()
+	cloned, changedBefore := before != "", run.Changed
+	step := func(wanted bool, args ...string) func() error {
+		return when(wanted, func() error { return run.program(ctx, args...) })
+	}
+	switches := cloned && a.Branch != "" && !strings.HasSuffix(before, "\n"+a.Branch+"\n")
+	err = inOrder(
+		func() error { return err },
+		when(a.ScanKeys, func() error { return a.scanKeys(ctx, run) }),
+		step(!cloned, "git", "clone", flag(a.Branch != "", "--branch"), a.Branch, "--", a.Source, a.Destination),
+		step(switches, git("fetch")...),
+		step(switches, git("checkout", a.Branch, "--")...),
+		when(cloned && a.Pull, func() error {
+			// A tag leaves no branch to pull.
+			if now, err := head(); err != nil || strings.HasSuffix(now, "\nHEAD\n") {
+				return err
+			}
+			return run.program(ctx, git("pull", flag(a.Rebase, "--rebase"))...)
+		}),
+		step(a.Submodules, git("submodule", "update", "--init", flag(a.Recursive, "--recursive"))...),
+	)
+	if err != nil || run.Dry {
+		return err
+	}
+	after, err := head()
+	run.Changed = changedBefore || after != before
+	if err != nil || a.ownership == (ownership{}) {
+		return err
+	}
+	return Directory{Path: a.Destination, Present: true, access: access{ownership: a.ownership}, Recursive: true}.Apply(ctx, run)
+}
+
+func (a GitRepo) scanKeys(ctx context.Context, run *Run) error {
+	_, rest, ok := strings.Cut(a.Source, "@")
+	host, _, _ := strings.Cut(strings.ReplaceAll(rest, "/", ":"), ":")
+	if !ok || host == "" || strings.HasPrefix(host, "-") {
+		return errors.New("ssh_keyscan needs a source of the form user@host:path")
+	}
+	if known, err := run.holds(ctx, "ssh-keygen", "-F", host); known || err != nil {
+		return err
+	}
+	line := "umask 077; mkdir -p ~/.ssh && ssh-keyscan " + shellquote.Join(host) + " >>~/.ssh/known_hosts"
+	return run.Command(ctx, line, line)
+}
+
+// GitConfig sets an option of git, for one repository, the user or the system.
+type GitConfig struct {
+	Key    string `salt:"key,required"`
+	Value  string `salt:"value,required"`
+	Multi  bool   `salt:"multi_value"`
+	Repo   string `salt:"repo"`
+	System bool   `salt:"system"`
+}
+
+// Apply implements Operation.
+func (a GitConfig) Apply(ctx context.Context, run *Run) error {
+	command := []string{"git", "config", "--global"}
+	if a.Repo != "" {
+		command = []string{"git", "-C", a.Repo, "config", "--local"}
+	} else if a.System {
+		command[2] = "--system"
+	}
+	output, err := run.Probe(ctx, shellquote.Join(append(command, "--get-all", "--", a.Key)...))
+	if have := lines(output.Stdout); err != nil || slices.Contains(have, a.Value) && (a.Multi || len(have) == 1) {
+		return err
+	}
+	line := shellquote.Join(append(command, map[bool]string{true: "--add", false: "--replace-all"}[a.Multi], "--", a.Key, a.Value)...)
+	return run.Command(ctx, line, line)
+}
