@@ -63,6 +63,14 @@ func At(path string, follow bool, act func(*Place) error) error {
 	return act(place)
 }
 
+// Check returns ErrPlantedLink if a path leads through one. It is for a path that another program will open.
+func Check(path string) error {
+	if err := At(path, true, func(*Place) error { return nil }); !IsMissing(err) {
+		return err
+	}
+	return nil
+}
+
 func split(path string) (folder, name string) {
 	folder, name = filepath.Split(strings.TrimRight(path, "/"))
 	if name == "" {

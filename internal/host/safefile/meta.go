@@ -156,6 +156,10 @@ func setMeta(descriptor int, meta Meta) error {
 	if have.Has(meta) {
 		return nil
 	}
+	if have.IsRegular() && !trusted(have.UID) && !have.hasOwner(meta) {
+		// A user's own setuid program must not come to run as its new owner.
+		have.Mode &^= unix.S_ISUID | unix.S_ISGID
+	}
 	meta = meta.Or(have.Meta())
 	if !have.hasOwner(meta) {
 		if err := unix.Fchown(descriptor, *meta.UID, *meta.GID); err != nil {

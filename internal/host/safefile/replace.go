@@ -29,7 +29,7 @@ func (p *Place) Replace(content io.Reader, meta Meta) error {
 	}
 	folder, err := openAt(p.folder, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
-		return nil //nolint:nilerr // A folder that may be written and not read cannot be synced.
+		return nil // A folder that may be written and not read cannot be synced.
 	}
 	defer unix.Close(folder)
 	return p.fault("sync the folder of", ifSupported(unix.Fsync(folder)))

@@ -54,6 +54,15 @@ func TestReplaceKeepsOwnerModeAndAttributes(t *testing.T) {
 	}
 }
 
+func TestAUsersSetuidProgramDoesNotBecomeRoots(t *testing.T) {
+	needRoot(t)
+	path := filepath.Join(t.TempDir(), "f")
+	must(t, Replace(path, strings.NewReader(""), Meta{UID: new(1000), Mode: new(Mode(0o4755))}), SetMeta(path, false, Meta{UID: new(0)}))
+	if mode := Stat(path).Mode; mode != 0o755 {
+		t.Errorf("the mode is %s", mode)
+	}
+}
+
 func TestPlantedLinks(t *testing.T) {
 	needRoot(t)
 	const user = 1000

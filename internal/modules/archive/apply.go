@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +20,10 @@ import (
 
 func (e *extraction) apply(ctx context.Context, misfits []string) (call.Report, error) {
 	report := call.Report{Comment: fetch.Redact(e.source.Address) + " extracted to " + e.root, Changes: &value.Dict{}}
-	if err := cmp.Or(e.perms.Unknown, e.clear(misfits, report.Changes)); err != nil {
+	if e.perms.Unknown != nil {
+		return report, e.perms.Unknown
+	}
+	if err := e.clear(misfits, report.Changes); err != nil {
 		return report, err
 	}
 	isNew := !safefile.Stat(e.root).IsDir()
@@ -51,7 +53,7 @@ func (e *extraction) apply(ctx context.Context, misfits []string) (call.Report, 
 // clear removes what force, clean or clean_parent ask for.
 func (e *extraction) clear(doomed []string, changes *value.Dict) error {
 	switch {
-	case e.perms.Unknown != nil || !safefile.Stat(e.root).Exists():
+	case !safefile.Stat(e.root).Exists():
 		return nil
 	case e.CleanParent:
 		changes.Set("removed", "Directory "+e.root+"/ was removed prior to the extraction")

@@ -299,7 +299,7 @@ type Unzipping struct {
 	Runner
 	// Trim limits how many names are returned: a number, or True for 100.
 	Trim trim `salt:"trim_output,keyword"`
-	// Password opens the zip, for archive.cmd_unzip. Other users can see it while unzip runs.
+	// Password opens the zip. With archive.cmd_unzip, other users can see it while unzip runs.
 	Password string `salt:"password,keyword"`
 }
 
@@ -312,10 +312,10 @@ type Unzip struct {
 
 // Run implements call.Function.
 func (a Unzip) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	if a.Password != "" || a.RunAs != "" {
-		return nil, fmt.Errorf("password or runas, other than for archive.cmd_unzip, %w", bind.ErrUnsupported)
+	if a.RunAs != "" {
+		return nil, fmt.Errorf("runas, other than for archive.cmd_unzip, %w", bind.ErrUnsupported)
 	}
-	work := unpacker{archive: archive{path: a.File, format: "zip"}, env: env, root: a.Dest, keepModes: a.ExtractPerms, skip: a.Excludes}
+	work := unpacker{archive: archive{path: a.File, format: "zip", password: a.Password}, env: env, root: a.Dest, keepModes: a.ExtractPerms, skip: a.Excludes}
 	if _, err := work.list(ctx); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -83,6 +84,22 @@ func TestANewSourceHashExtractsAgain(t *testing.T) {
 		if err := machine.Converge(one); err != nil {
 			t.Errorf("%s: %v", text, err)
 		}
+	}
+}
+
+func TestAZipWithAPassword(t *testing.T) {
+	_, err := exec.LookPath("zip")
+	statetest.Need(t, err == nil, "zip")
+	machine := statetest.New(t, call.NewRegistry(Register))
+	machine.Shell("mkdir app; seq 10000 >app/long; echo x >app/short; ln -s short app/link; zip -qry -P secret a.zip app")
+	for _, password := range []string{"null", "wrong"} {
+		if _, err := machine.Apply("archive.extracted", "{name: $T/in, source: $T/a.zip, password: "+password+"}"); err == nil {
+			t.Errorf("the password %s was accepted", password)
+		}
+	}
+	one := statetest.Case{State: "archive.extracted", Args: machine.Args("{name: $T/in, source: $T/a.zip, password: secret}"), Check: "diff -r app in/app; test -L in/app/link"}
+	if err := machine.Converge(one); err != nil {
+		t.Error(err)
 	}
 }
 

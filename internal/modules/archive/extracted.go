@@ -32,7 +32,7 @@ type Extracted struct {
 	SourceHashUpdate bool `salt:"source_hash_update"`
 	// SkipFilesListVerify does nothing if an archive with this source_hash was extracted here before.
 	SkipFilesListVerify bool `salt:"skip_files_list_verify"`
-	// Password opens a zip. It needs use_cmd_unzip, and other users can see it while unzip runs.
+	// Password opens a zip. With use_cmd_unzip or options, other users can see it while unzip runs.
 	Password string `salt:"password"`
 	// Options are options for tar or unzip, such as --strip-components=1.
 	Options string `salt:"options"`
@@ -174,8 +174,8 @@ func (e *extraction) choose(ctx context.Context) (err error) {
 		e.tar, err = parseTarOptions(e.Options)
 		e.strip = e.tar.strip
 	}
-	if e.Password != "" && (e.format != "zip" || !e.UseUnzip) {
-		return fmt.Errorf("a password, other than for a zip with use_cmd_unzip, %w", bind.ErrUnsupported)
+	if e.password = e.Password; e.Password != "" && e.format != "zip" {
+		return errors.New("only a zip can have a password")
 	}
 	if err == nil {
 		e.digest, err = e.source.Expected(ctx, e.env)

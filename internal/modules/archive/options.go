@@ -69,6 +69,9 @@ func checkForProgram(members []member, root string) error {
 	for _, entry := range members {
 		links[entry.path] = links[entry.path] || entry.isLink()
 	}
+	if err := safefile.Check(root); err != nil {
+		return err
+	}
 	top := safefile.Stat(root)
 	for _, entry := range members {
 		for folder := filepath.Dir(entry.path); folder != "."; folder = filepath.Dir(folder) {

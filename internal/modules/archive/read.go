@@ -33,6 +33,8 @@ type archive struct {
 	path, format string
 	// strip is how many folders to drop from the start of each name.
 	strip int
+	// password opens a zip.
+	password string
 }
 
 // formatOf returns the format that was given, or else the one that an address ends with.
@@ -90,7 +92,7 @@ func (a archive) each(ctx context.Context, visit func(entry member, content func
 		return visit(entry, content)
 	}
 	if a.format == "zip" {
-		return eachInZip(file, checked)
+		return eachInZip(file, a.password, checked)
 	}
 	return eachInTar(file, checked)
 }
@@ -164,7 +166,7 @@ func eachInTar(file *os.File, visit func(member, func() (io.ReadCloser, error)) 
 	}
 }
 
-func eachInZip(file *os.File, visit func(member, func() (io.ReadCloser, error)) error) error {
+func eachInZip(file *os.File, password string, visit func(member, func() (io.ReadCloser, error)) error) error {
 	entries, err := zip.NewReader(file, safefile.Stat(file.Name()).Size)
 	if err != nil {
 		return err
@@ -178,21 +180,27 @@ func eachInZip(file *os.File, visit func(member, func() (io.ReadCloser, error)) 
 		} else if entry.Mode()&fs.ModeSymlink != 0 {
 			header.Typeflag = tar.TypeSymlink
 		}
-		if header.Typeflag == tar.TypeSymlink && !encrypted {
-			if header.Linkname, err = linkText(entry); err != nil {
+		open := entry.Open
+		if encrypted {
+			open = func() (io.ReadCloser, error) { return openEncrypted(entry, password) }
+		}
+		// Opening an entry tries the password, so a wrong one is found by a listing.
+		if isLink := header.Typeflag == tar.TypeSymlink; isLink && !encrypted || encrypted && password != "" {
+			if header.Linkname, err = firstBytes(open); err != nil {
 				return err
 			}
 		}
-		if err := visit(member{Header: header, encrypted: encrypted}, entry.Open); err != nil {
+		if err := visit(member{Header: header, encrypted: encrypted}, open); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func linkText(entry *zip.File) (string, error) {
+// firstBytes reads enough of an entry to hold the text of a link.
+func firstBytes(open func() (io.ReadCloser, error)) (string, error) {
 	const maxPath = 4096
-	content, err := entry.Open()
+	content, err := open()
 	if err != nil {
 		return "", err
 	}

@@ -262,9 +262,9 @@ type CacheDir struct {
 	// IncludeEmpty makes empty folders too.
 	IncludeEmpty bool `salt:"include_empty"`
 	// IncludePat holds globs, or regular expressions after E@, for the only files to copy.
-	IncludePat []string `salt:"include_pat"`
+	IncludePat file.Texts `salt:"include_pat"`
 	// ExcludePat holds the same for files to leave out.
-	ExcludePat []string `salt:"exclude_pat"`
+	ExcludePat file.Texts `salt:"exclude_pat"`
 }
 
 // Run implements call.Function.

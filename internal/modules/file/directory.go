@@ -21,7 +21,7 @@ type Directory struct {
 	Name Path `salt:"name,required"`
 	Owner
 	// Recurse lists what to set below the folder: user, group and mode. It may also hold ignore_files, ignore_dirs and silent.
-	Recurse []string `salt:"recurse"`
+	Recurse Texts `salt:"recurse"`
 	// MaxDepth limits recurse to this many levels of folders.
 	MaxDepth *int `salt:"max_depth"`
 	// DirMode is the mode of folders.
@@ -35,7 +35,7 @@ type Directory struct {
 	// Clean removes everything in the folder except the files of the states that this one requires.
 	Clean bool `salt:"clean"`
 	// ExcludePat holds globs, or regular expressions after E@, for what clean must keep.
-	ExcludePat []string `salt:"exclude_pat"`
+	ExcludePat Texts `salt:"exclude_pat"`
 	// FollowSymlinks sets the owner and mode of what links lead to.
 	FollowSymlinks bool `salt:"follow_symlinks"`
 	// Force removes a file or link that has the folder's name.
@@ -47,7 +47,7 @@ type Directory struct {
 	// ChildrenOnly leaves the owner and mode of the folder itself alone.
 	ChildrenOnly bool `salt:"children_only"`
 	others
-	windowsOnly
+	WindowsOnly
 }
 
 func (a Directory) validate() error {

@@ -46,6 +46,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[DirectoryExists](r, "file.directory_exists")
 	call.AddQuery[Dirname](r, "file.dirname")
 	call.AddQuery[DiskUsage](r, "file.diskusage")
+	call.AddQuery[ExtractHash](r, "file.extract_hash")
 	call.AddQuery[FileExists](r, "file.file_exists")
 	call.AddQuery[DeviceNumbers](r, "file.get_devmm")
 	call.AddQuery[GetDiff](r, "file.get_diff")

@@ -222,7 +222,7 @@ func (c candidate) field(ctx context.Context, env *call.Env, name string) (value
 		_, letter := typeName(c.info)
 		return letter, nil
 	case "mode":
-		return strconv.Atoi((c.info.Mode & 0o777).String())
+		return int(c.info.Mode), nil
 	case "mtime":
 		return int(c.info.Modified.Unix()), nil
 	case "user":

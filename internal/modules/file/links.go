@@ -36,7 +36,7 @@ type Symlink struct {
 	// InheritOwner keeps the user and group of an existing link where none is given.
 	InheritOwner bool `salt:"inherit_user_and_group"`
 	others
-	windowsOnly
+	WindowsOnly
 	_ bind.Ignored `salt:"follow_symlinks"`
 }
 
@@ -148,7 +148,7 @@ type Hardlink struct {
 }
 
 // Plan implements call.State.
-func (a Hardlink) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
+func (a Hardlink) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	path, pathErr := a.Name.Absolute()
 	target, targetErr := a.Target.Absolute()
 	have, want := safefile.Lstat(path), safefile.Stat(target)

@@ -45,7 +45,7 @@ type Managed struct {
 	FollowSymlinks bool `salt:"follow_symlinks" default:"true"`
 	Checking
 	others
-	windowsOnly
+	WindowsOnly
 	_ bind.Unsupported `salt:"selinux"`
 }
 

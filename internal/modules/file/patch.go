@@ -93,6 +93,9 @@ func hasOption(options []string, prefix string) bool {
 }
 
 func runPatch(ctx context.Context, env *call.Env, path string, strip int, patch string, options []string) (process.Output, error) {
+	if err := safefile.Check(path); err != nil {
+		return process.Output{}, err
+	}
 	args := append([]string{"patch"}, options...)
 	if !hasOption(options, "-r") && !hasOption(options, "--reject-file") {
 		args = append(args, "--reject-file=-")

@@ -48,8 +48,26 @@ func (p Path) Absolute() (string, error) {
 	return string(p), nil
 }
 
-// windowsOnly holds the arguments that Salt reads only on Windows.
-type windowsOnly struct {
+// Texts is a text or a list of texts. False and "", which templates often leave, mean none.
+type Texts []string
+
+// Bind implements bind.Binder.
+func (t *Texts) Bind(arg value.Value) error {
+	*t = nil
+	for _, item := range value.OneOrMany(arg) {
+		text, err := bind.Text(item)
+		if err != nil && item != nil {
+			return err
+		}
+		if item != nil && item != false && text != "" {
+			*t = append(*t, text)
+		}
+	}
+	return nil
+}
+
+// WindowsOnly holds the arguments that Salt reads only on Windows.
+type WindowsOnly struct {
 	_ bind.Ignored `salt:"win_owner win_perms win_deny_perms win_inheritance win_perms_reset,keyword"`
 }
 

@@ -201,6 +201,30 @@ func (a GetSourceSum) Run(ctx context.Context, env *call.Env) (value.Value, erro
 	return value.DictOf("hash_type", sum.Type, "hsum", sum.Digest), err
 }
 
+// ExtractHash returns the hash_type and hsum that a list of digests has for a file, or null.
+type ExtractHash struct {
+	// List is the path of the list.
+	List Path `salt:"hash_fn,required"`
+	// HashType is the only type of digest to take.
+	HashType string `salt:"hash_type" default:"sha256"`
+	// FileName is a name to look for.
+	FileName string `salt:"file_name"`
+	// Source is an address whose last name is looked for next.
+	Source string `salt:"source"`
+	// HashName is the name to look for first.
+	HashName string `salt:"source_hash_name"`
+}
+
+// Run implements call.Function.
+func (a ExtractHash) Run(context.Context, *call.Env) (value.Value, error) {
+	list, err := safefile.ReadText(string(a.List))
+	sum, found := fetch.FindSum(list, a.HashType, a.HashName, filepath.Base(a.FileName), fetch.Basename(a.Source))
+	if !found {
+		return nil, err
+	}
+	return value.DictOf("hash_type", sum.Type, "hsum", sum.Digest), nil
+}
+
 // GetDiff returns the unified diff of two files, which may be given by address.
 type GetDiff struct {
 	// First is the old file.

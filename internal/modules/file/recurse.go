@@ -40,9 +40,9 @@ type Recurse struct {
 	// Backup, if `minion`, keeps replaced content for file.restore_backup.
 	Backup string `salt:"backup"`
 	// IncludePat holds globs, or regular expressions after E@, for the only paths to copy.
-	IncludePat []string `salt:"include_pat"`
+	IncludePat Texts `salt:"include_pat"`
 	// ExcludePat holds the same for paths that are neither copied nor cleaned.
-	ExcludePat []string `salt:"exclude_pat"`
+	ExcludePat Texts `salt:"exclude_pat"`
 	// MaxDepth is how many levels of folders to copy.
 	MaxDepth *int `salt:"maxdepth"`
 	// KeepSymlinks copies links as links.
@@ -51,7 +51,7 @@ type Recurse struct {
 	ForceSymlinks bool `salt:"force_symlinks"`
 	// Extra arguments, such as show_changes, go to the file.managed of each file.
 	Extra *value.Dict `salt:",extra"`
-	windowsOnly
+	WindowsOnly
 	_ bind.Ignored `salt:"keep_source"`
 }
 

@@ -193,7 +193,7 @@ func (u *update) create(ctx context.Context, env *call.Env) (*value.Dict, error)
 // Checking holds the arguments that test new content before it is put in place.
 type Checking struct {
 	// CheckCmd is a command that is given a temporary copy of the new content. If it fails, the file stays as it is.
-	CheckCmd []string `salt:"check_cmd"`
+	CheckCmd Texts `salt:"check_cmd"`
 	// TmpDir is the folder for that copy.
 	TmpDir string `salt:"tmp_dir"`
 	// TmpExt ends the name of that copy.
