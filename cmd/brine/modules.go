@@ -17,11 +17,14 @@ import (
 	"brine/internal/modules/mine"
 	"brine/internal/modules/module"
 	"brine/internal/modules/pillar"
+	"brine/internal/modules/pkg"
 	"brine/internal/modules/random"
+	"brine/internal/modules/service"
 	"brine/internal/modules/slsutil"
 	"brine/internal/modules/state"
 	"brine/internal/modules/sys"
 	"brine/internal/modules/test"
+	"brine/internal/modules/user"
 	"brine/internal/python"
 )
 
@@ -38,6 +41,7 @@ func modules() *call.Registry {
 		grains.Register,
 		ini.Register,
 		log.Register,
+		pkg.Register,
 		random.Register,
 		mine.Register,
 		hashutil.Register,
@@ -45,9 +49,11 @@ func modules() *call.Registry {
 		module.Register,
 		pillar.Register,
 		python.Register,
+		service.Register,
 		slsutil.Register,
 		state.Register,
 		sys.Register,
 		test.Register,
+		user.Register,
 	)
 }
