@@ -61,7 +61,7 @@ type Extracted struct {
 	Format string `salt:"archive_format"`
 	// KeepSource keeps a download in the cache.
 	KeepSource bool `salt:"keep_source,alias=keep" default:"true"`
-	// Extra arguments are ignored.
+	// Extra are ignored.
 	Extra *value.Dict `salt:",extra"`
 
 	_ bind.Ignored     `salt:"list_options"`

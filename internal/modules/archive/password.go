@@ -50,7 +50,7 @@ func openEncrypted(entry *zip.File, password string) (io.ReadCloser, error) {
 	}
 	check := byte(entry.CRC32 >> 24)
 	if entry.Flags&hasDataDescriptor != 0 {
-		check = byte(entry.ModifiedTime >> 8) //nolint:staticcheck // The format checks this raw field.
+		check = byte(entry.ModifiedTime >> 8)
 	}
 	var header [12]byte
 	if _, err := io.ReadFull(cipher, header[:]); err != nil || header[11] != check {

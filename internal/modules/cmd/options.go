@@ -77,7 +77,7 @@ type Options struct {
 	SuccessStderr bind.CommaList `salt:"success_stderr,keyword"`
 	// RawStdin leaves \n in stdin as it is.
 	RawStdin bool `salt:"stdin_raw_newlines,keyword"`
-	// Extra arguments are variables for a script's template, and are otherwise ignored.
+	// Extra are variables for a script's template, and are otherwise ignored.
 	Extra *value.Dict `salt:",extra"`
 
 	_ bind.Ignored     `salt:"output_loglevel log_callback use_vt password,keyword"`

@@ -192,7 +192,7 @@ type GetTemplate struct {
 	Makedirs bool `salt:"makedirs"`
 	// Context holds variables for the template.
 	Context *value.Dict `salt:"context,keyword"`
-	// Extra arguments are variables too.
+	// Extra are variables too.
 	Extra *value.Dict `salt:",extra"`
 }
 

@@ -141,7 +141,7 @@ func (c *content) equals(other io.Reader) (bool, error) {
 // Templating holds the arguments that make a source a template.
 type Templating struct {
 	// Template is the engine to render with, such as jinja.
-	Template string `salt:"template"`
+	Template Setting `salt:"template"`
 	// Defaults are variables for the template.
 	Defaults *value.Dict `salt:"defaults"`
 	// Context holds variables that win over defaults.
@@ -151,7 +151,7 @@ type Templating struct {
 // Verification holds the arguments that say how a downloaded source is checked.
 type Verification struct {
 	// SourceHash is the source's digest, as DIGEST or TYPE=DIGEST, or the address of a list of digests.
-	SourceHash string `salt:"source_hash"`
+	SourceHash Setting `salt:"source_hash"`
 	// SourceHashName is the name to look for in that list.
 	SourceHashName string `salt:"source_hash_name"`
 	// SkipVerify allows a download with no source_hash. It is then downloaded only once.
@@ -167,7 +167,7 @@ type Verification struct {
 // Choose returns the first of the choices that exists, to be checked in this way.
 func (v Verification) Choose(ctx context.Context, env *call.Env, choices fetch.Choices, destination string) (fetch.Source, error) {
 	source, err := choices.First(ctx, env, fetch.Source{
-		Hash: v.SourceHash, HashName: v.SourceHashName, Destination: destination,
+		Hash: string(v.SourceHash), HashName: v.SourceHashName, Destination: destination,
 		NeedHash: !v.SkipVerify, Reuse: v.SkipVerify, UseEtag: v.UseEtag, Insecure: !v.VerifySSL,
 	})
 	if v.SkipVerify {
@@ -265,7 +265,7 @@ func (i *Inline) content(ctx context.Context, env *call.Env, templating Templati
 		text = strings.TrimRight(text, "\n")
 	}
 	if templating.Template != "" {
-		text, err = fetch.RenderInline(ctx, env, templating.Template, "contents", text, fetch.Variables(templating.Defaults, templating.Context))
+		text, err = fetch.RenderInline(ctx, env, string(templating.Template), "contents", text, fetch.Variables(templating.Defaults, templating.Context))
 	}
 	if err == nil && i.Encoding != "" {
 		text, err = charset.Encode(text, i.Encoding, i.EncodingErrors)

@@ -174,3 +174,12 @@ func TestStatesDoNotFollowAPlantedLink(t *testing.T) {
 		t.Errorf("etc was\n%sand is\n%s", before, after)
 	}
 }
+
+func TestFalseAndEmptyArgumentsMeanNone(t *testing.T) {
+	machine := newMachine(t)
+	machine.Shell("mkdir $TREE/d; echo '{{ x }}' >$TREE/d/f")
+	if _, err := machine.Apply("file.recurse", "{name: $T/d, source: 'salt://d', include_pat: '', exclude_pat: false, template: false, check_cmd: '', clean: true}"); err != nil {
+		t.Fatal(err)
+	}
+	machine.Shell("cmp d/f $TREE/d/f")
+}

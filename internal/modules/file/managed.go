@@ -124,7 +124,7 @@ func (a *Managed) fromSource(ctx context.Context, env *call.Env, target *update)
 	if a.Template == "" {
 		return nil
 	}
-	text, err := source.Render(ctx, env, a.Template, a.variables(env, source.Address))
+	text, err := source.Render(ctx, env, string(a.Template), a.variables(env, source.Address))
 	target.content = textContent(text)
 	return err
 }

@@ -54,7 +54,7 @@ func (a PatchState) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 			return call.Plan{}, fmt.Errorf("options must not hold %s", own)
 		}
 	}
-	text, err := source.Render(ctx, env, a.Template, fetch.Variables(a.Defaults, a.Context))
+	text, err := source.Render(ctx, env, string(a.Template), fetch.Variables(a.Defaults, a.Context))
 	if err != nil {
 		return call.Plan{}, err
 	}

@@ -48,6 +48,19 @@ func (p Path) Absolute() (string, error) {
 	return string(p), nil
 }
 
+// Setting is a text for which False, as templates often leave it, means none.
+type Setting string
+
+// Bind implements bind.Binder.
+func (s *Setting) Bind(arg value.Value) error {
+	if *s = ""; arg == nil || arg == false {
+		return nil
+	}
+	text, err := bind.Text(arg)
+	*s = Setting(text)
+	return err
+}
+
 // Texts is a text or a list of texts. False and "", which templates often leave, mean none.
 type Texts []string
 
@@ -73,6 +86,6 @@ type WindowsOnly struct {
 
 // others takes the arguments that a state does not know. Salt ignores them, and trees rely on that.
 type others struct {
-	// Extra arguments are variables for a template, and are otherwise ignored.
+	// Extra are variables for a template, and are otherwise ignored.
 	Extra *value.Dict `salt:",extra"`
 }

@@ -49,7 +49,7 @@ type Recurse struct {
 	KeepSymlinks bool `salt:"keep_symlinks"`
 	// ForceSymlinks removes what is in the way of such a link.
 	ForceSymlinks bool `salt:"force_symlinks"`
-	// Extra arguments, such as show_changes, go to the file.managed of each file.
+	// Extra, such as show_changes, go to the file.managed of each file.
 	Extra *value.Dict `salt:",extra"`
 	WindowsOnly
 	_ bind.Ignored `salt:"keep_source"`
