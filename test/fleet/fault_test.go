@@ -31,6 +31,7 @@ type trial struct {
 	store  storetest.Store
 	disk   smallDisk
 	// marks is where each run of a job leaves evidence, which is all that the verdicts are judged by.
+	// It is in memory, so that a busy disk does not come between a mark and the end of its command.
 	marks   string
 	minions []*victim
 
@@ -51,6 +52,7 @@ type victim struct {
 // askedJob is a job as its client saw it.
 type askedJob struct {
 	number  int
+	at      time.Time
 	request job.Request
 	// refusal is the error from starting it.
 	refusal error
@@ -70,7 +72,7 @@ func TestFaults(t *testing.T) {
 }
 
 func newTrial(t *testing.T, kind storetest.Kind, seed uint64) *trial {
-	run := &trial{seed: seed, disk: newSmallDisk(t, 160), marks: t.TempDir(), faults: map[string]int{}}
+	run := &trial{seed: seed, disk: newSmallDisk(t, 160), marks: string(newSmallDisk(t, 256)), faults: map[string]int{}}
 	run.store = kind.Start(t, string(run.disk))
 	// Short enough that deadlines pass and minions are given up on.
 	run.store.Settings.Update(value.DictOf("timeout", 1, "gather_job_timeout", 2, "job_silence_timeout", 2))
@@ -236,7 +238,7 @@ func retcodeOf(number int, minion string) int {
 
 func (r *trial) ask(t *testing.T, random *rand.Rand, following *sync.WaitGroup) {
 	r.mutex.Lock()
-	asked := &askedJob{number: len(r.asked)}
+	asked := &askedJob{number: len(r.asked), at: time.Now()}
 	r.asked = append(r.asked, asked)
 	r.mutex.Unlock()
 	pause := []string{":", ":", "sleep 0.05", "sleep 0.4"}[random.IntN(4)]

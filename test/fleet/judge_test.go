@@ -63,6 +63,7 @@ func (r *trial) settled(t *testing.T) error {
 func (r *trial) judge(t *testing.T) {
 	storetest.Eventually(t, time.Minute, func() error { return r.settled(t) })
 	outcomes, stored := map[string]int{}, map[int]bool{}
+	var slowest time.Duration
 	storetest.Must(t, r.eachJob(t, func(record *job.Job, targets []job.Target) {
 		asked := r.asked[record.Request.Metadata.(int)]
 		want := job.Job{JID: record.JID, User: "root", Request: asked.request}
@@ -72,6 +73,7 @@ func (r *trial) judge(t *testing.T) {
 		}
 		stored[asked.number] = true
 		for i, target := range targets {
+			slowest = max(slowest, target.Changed.Sub(record.Started()))
 			outcome, err := r.judgeTarget(asked, r.minions[i], target)
 			if outcomes[outcome]++; err != nil {
 				t.Errorf("the job %d (%s) on %s: %v", asked.number, record.JID, target.Minion, err)
@@ -87,7 +89,7 @@ func (r *trial) judge(t *testing.T) {
 			outcomes["whole job refused"]++
 		}
 	}
-	t.Logf("seed %d: %d jobs; outcomes %v; faults %v", r.seed, len(r.asked), outcomes, r.faults)
+	t.Logf("seed %d: %d jobs; outcomes %v; faults %v; the slowest verdict took %s", r.seed, len(r.asked), outcomes, r.faults, slowest)
 }
 
 func (r *trial) judgeTarget(asked *askedJob, minion *victim, target job.Target) (string, error) {
@@ -116,9 +118,9 @@ func (r *trial) judgeTarget(asked *askedJob, minion *victim, target job.Target) 
 		return outcome, nil
 	}
 	// Only a kill before the result could be journaled excuses this.
-	from, until := target.Changed.Add(-time.Minute), target.Changed
+	from, until := asked.at, target.Changed
 	if notEnded == nil {
-		from, until = ended.ModTime().Add(-journalTime-time.Second), ended.ModTime().Add(journalTime)
+		until = ended.ModTime().Add(journalTime)
 	}
 	if result.Succeeded() || !slices.ContainsFunc(minion.kills, func(at time.Time) bool { return at.After(from) && at.Before(until) }) {
 		return outcome, fmt.Errorf("a finished result was lost, and replaced with %v at %v; it ended: %v; no kill between %v and %v: %v",

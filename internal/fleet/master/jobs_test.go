@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -114,17 +115,40 @@ func TestCancellingSparesWhatIsRunning(t *testing.T) {
 	wantReason(t, ended["m3"], job.NotStarted, `Cancelled by "root"`)
 }
 
-func TestNoJobStartsWhileTheStoreIsDown(t *testing.T) {
+func newRedisFleet(t *testing.T) (*fleet, *storetest.Process) {
 	server := storetest.Redis(t, t.TempDir())
 	var settings []value.Value
 	for name, setting := range server.Settings.All() {
 		settings = append(settings, name, setting)
 	}
-	f := newFleet(t, settings...)
+	return newFleet(t, settings...), server.Processes[0]
+}
+
+func TestAClaimIsJournaledOnceThereIsRoom(t *testing.T) {
+	f, server := newRedisFleet(t)
+	f.startMinion("m1")()
+	wanted := request("m1", "cmd.run", "true")
+	wanted.WaitOffline = time.Hour
+	f.submit(wanted)
+	server.Signal(syscall.SIGSTOP)
+	defer server.Signal(syscall.SIGCONT)
+	blocked := journal.Of(f.minionSettings("m1"))
+	storetest.Must(t, os.WriteFile(string(blocked), nil, 0o600))
+	f.startMinion("m1")
+	time.Sleep(300 * time.Millisecond) // By now it has failed to write, and waits for the store's answer.
+	storetest.Must(t, os.Remove(string(blocked)))
+	f.await("the claim is journaled", func() bool {
+		running, _ := blocked.Running()
+		return len(running) == 1
+	})
+}
+
+func TestNoJobStartsWhileTheStoreIsDown(t *testing.T) {
+	f, server := newRedisFleet(t)
 	f.startMinion("m1")
 	running := f.submit(request("m1", "cmd.shell", fmt.Sprintf("until test -e %s; do sleep 0.05; done; echo kept", f.path("go"))))
 	f.await("it runs", func() bool { return f.outcome(running.JID, "m1") == job.Running })
-	server.Processes[0].Kill()
+	server.Kill()
 	f.write("go", "")
 	for range 2 {
 		if _, err := f.Start(t.Context(), request("m1", "cmd.run", "touch "+f.path("ran"))); err == nil || !strings.Contains(err.Error(), "no job was started: the job store is not working") {
@@ -132,7 +156,7 @@ func TestNoJobStartsWhileTheStoreIsDown(t *testing.T) {
 		}
 		f.restart()
 	}
-	storetest.Must(t, server.Processes[0].Revive())
+	storetest.Must(t, server.Revive())
 	wantReason(t, f.results(running)["m1"], job.Succeeded, "kept")
 	if _, err := os.Stat(f.path("ran")); err == nil {
 		t.Error("a job that was refused ran")

@@ -91,8 +91,21 @@ func (m *Minion) runOffered(header journal.Header) {
 func (t *task) claim(ctx context.Context) error {
 	var syncing sync.WaitGroup
 	defer syncing.Wait()
+	answered := make(chan struct{})
+	defer close(answered)
 	if t.flush(false) {
 		syncing.Go(func() { t.flush(true) })
+	} else {
+		// The master may grant the claim long before its answer arrives, and the disk may have room again by then.
+		syncing.Go(func() {
+			for t.entry.Flush(true) != nil {
+				select {
+				case <-answered:
+					return
+				case <-time.After(watchInterval):
+				}
+			}
+		})
 	}
 	granted, err := wire.Claim.Ask(ctx, t.untilAnswered, t.entry.Run)
 	if err == nil && !granted {
