@@ -70,6 +70,9 @@ type unknownError struct {
 }
 
 func (e unknownError) Error() string {
+	if family := unsupportedFamily(e.name); family != "" {
+		return fmt.Sprintf("'%s' %v: the %s modules are unsupported", e.name, ErrUnknown, family)
+	}
 	return fmt.Sprintf("'%s' %v%s", e.name, ErrUnknown, source.Suggest(e.name, e.among.Names()))
 }
 
@@ -136,7 +139,7 @@ func (e *Env) Call(ctx context.Context, name string, args []value.Value, kwargs 
 	}
 	if !declaration.ReadOnly && !declaration.Templating {
 		if e.Inert {
-			return job.Result{}, fmt.Errorf("%s %w", name, ErrInert)
+			return job.Result{}, fmt.Errorf("the call %w", ErrInert)
 		}
 		defer e.Changed()
 	}

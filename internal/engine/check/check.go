@@ -139,7 +139,7 @@ func (c *checker) compile(ctx context.Context, picks []top.Pick, whole bool) {
 
 // addRenderFault doubts a failure that another machine's grains or pillar could mend. A syntax error is one for every machine.
 func (c *checker) addRenderFault(fault error) {
-	if c.doubtful && render.DependsOnData(fault) && !errors.Is(fault, call.ErrUnknown) {
+	if c.doubtful && render.DependsOnData(fault) && !errors.Is(fault, call.ErrUnknown) && !errors.Is(fault, call.ErrInert) {
 		c.Add(Undecided, qualify(fault, "other grains or pillar may mend this"))
 	} else {
 		c.Add(Error, fault)
