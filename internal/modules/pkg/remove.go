@@ -33,12 +33,22 @@ func (a Removed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	return a.plan(ctx, env, false)
 }
 
+// Watch implements call.Watcher.
+func (a Removed) Watch(ctx context.Context, env *call.Env, _ []string) (call.Plan, error) {
+	return a.Plan(ctx, env)
+}
+
 // Purged ensures that packages and their configuration files are gone.
 type Purged struct{ Removed }
 
 // Plan implements call.State.
 func (a Purged) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	return a.plan(ctx, env, true)
+}
+
+// Watch implements call.Watcher.
+func (a Purged) Watch(ctx context.Context, env *call.Env, _ []string) (call.Plan, error) {
+	return a.Plan(ctx, env)
 }
 
 func (a Removed) plan(ctx context.Context, env *call.Env, purge bool) (call.Plan, error) {

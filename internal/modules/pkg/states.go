@@ -86,9 +86,9 @@ func (a Installed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	return plan, nil
 }
 
-// Watch implements call.Watcher. There is nothing more to do, but a package state may listen.
-func (Installed) Watch(context.Context, *call.Env, []string) (call.Plan, error) {
-	return call.Unchanged(allInstalled)
+// Watch implements call.Watcher.
+func (a Installed) Watch(ctx context.Context, env *call.Env, _ []string) (call.Plan, error) {
+	return a.Plan(ctx, env)
 }
 
 const allInstalled = "All specified packages are already installed"
@@ -188,6 +188,11 @@ func (a Latest) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 			return call.Report{Comment: "The following packages were successfully installed/upgraded: " + listed(unmet), Changes: changes}, err
 		},
 	}, nil
+}
+
+// Watch implements call.Watcher.
+func (a Latest) Watch(ctx context.Context, env *call.Env, _ []string) (call.Plan, error) {
+	return a.Plan(ctx, env)
 }
 
 // Uptodate ensures that every installed package is at its newest version.

@@ -133,7 +133,7 @@ type Add struct {
 // Run implements call.Function.
 func (a Add) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if user, err := findUser(ctx, env, a.Name); user != nil || err != nil {
-		return refused(), err
+		return refused(codeNameInUse), err
 	}
 	return execute(ctx, env, Present{
 		Name: a.Name, UID: a.UID, GID: a.GID, Groups: (*[]string)(&a.Groups), Home: a.Home, Shell: a.Shell, Unique: a.Unique,
@@ -142,9 +142,15 @@ func (a Add) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 }
 
 // refused is the answer of a function that was to add what exists, or to remove what does not.
-func refused() job.Result {
-	return job.Result{Value: false, Retcode: 1}
+func refused(code int) job.Result {
+	return job.Result{Value: false, Retcode: code}
 }
+
+// These are the exit codes of useradd and its kin.
+const (
+	codeNoSuchName = 6
+	codeNameInUse  = 9
+)
 
 // Delete removes a user.
 type Delete struct {
@@ -159,7 +165,7 @@ type Delete struct {
 // Run implements call.Function.
 func (a Delete) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if user, err := findUser(ctx, env, a.Name); user == nil {
-		return refused(), err
+		return refused(codeNoSuchName), err
 	}
 	return execute(ctx, env, Absent{Name: a.Name, Purge: a.Remove, Force: a.Force})
 }

@@ -209,7 +209,7 @@ type GroupAdd struct {
 // Run implements call.Function.
 func (a GroupAdd) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if group, err := findGroup(ctx, env, a.Name); group != nil || err != nil {
-		return refused(), err
+		return refused(codeNameInUse), err
 	}
 	return execute(ctx, env, GroupPresent{Name: a.Name, GID: a.GID, System: a.System, NonUnique: a.NonUnique})
 }
@@ -223,7 +223,7 @@ type GroupDelete struct {
 // Run implements call.Function.
 func (a GroupDelete) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if group, err := findGroup(ctx, env, a.Name); group == nil {
-		return refused(), err
+		return refused(codeNoSuchName), err
 	}
 	return execute(ctx, env, GroupAbsent{NamedGroup: a.NamedGroup})
 }
