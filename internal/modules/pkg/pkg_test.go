@@ -15,7 +15,11 @@ for version in 1.0 2.0; do
 	rpmbuild --quiet -bb --define "_rpmdir $T/repo" tiny.spec
 done
 createrepo_c --quiet repo
-rm -f /etc/dnf/plugins/local.conf`
+rm -f /etc/dnf/plugins/local.conf
+# Debian keeps the database in the home folder, where zypper does not look.
+mkdir -p /etc/rpm; echo "%_dbpath /var/lib/rpm" >/etc/rpm/macros; rpm --initdb
+# zypper cannot read an empty database.
+sed s/tiny/base/ tiny.spec >base.spec; rpmbuild --quiet -bb --define "_rpmdir $T/base" base.spec; rpm --install base/*/*.rpm`
 
 const buildArch = `mkdir repo
 printf 'pkgname = tiny\npkgver = 2.0-1\narch = any\n' >.PKGINFO
@@ -70,9 +74,12 @@ func TestOtherManagers(t *testing.T) {
 				step("pkg.installed", `{name: tiny, version: "<2"}`, "", system.older)
 			}
 			step("pkg.latest", `{name: tiny}`, system.older, system.newest)
-			if system.program == "dnf" || system.program == "zypper" {
+			// Debian cannot have both zypper and dnf's versionlock plugin.
+			if _, err := machine.Env().Tool(t.Context(), "dnf", "versionlock", "list"); system.program == "zypper" || system.program == "dnf" && err == nil {
 				step("pkg.held", `{name: tiny}`, "", "")
 				step("pkg.unheld", `{name: tiny}`, "", "")
+			}
+			if system.setup == buildRPMs {
 				step("pkg.installed", `{name: tiny, version: "1.0"}`, system.newest, system.older)
 				step("pkg.uptodate", `{name: all}`, system.older, system.newest)
 			}
