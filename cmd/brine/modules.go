@@ -3,17 +3,20 @@ package main
 import (
 	"brine/internal/call"
 	"brine/internal/fleet/functions"
+	"brine/internal/modules/aliases"
 	"brine/internal/modules/alternatives"
 	"brine/internal/modules/archive"
 	"brine/internal/modules/cmd"
 	"brine/internal/modules/config"
 	"brine/internal/modules/cp"
+	"brine/internal/modules/cron"
 	"brine/internal/modules/debconf"
 	"brine/internal/modules/environ"
 	"brine/internal/modules/file"
 	"brine/internal/modules/gem"
 	"brine/internal/modules/grains"
 	"brine/internal/modules/hashutil"
+	"brine/internal/modules/hosts"
 	"brine/internal/modules/ini"
 	"brine/internal/modules/log"
 	"brine/internal/modules/match"
@@ -26,6 +29,7 @@ import (
 	"brine/internal/modules/random"
 	"brine/internal/modules/service"
 	"brine/internal/modules/slsutil"
+	"brine/internal/modules/ssh"
 	"brine/internal/modules/state"
 	"brine/internal/modules/sys"
 	"brine/internal/modules/test"
@@ -37,31 +41,35 @@ import (
 // modules returns every function and state that a user can call.
 func modules() *call.Registry {
 	return call.NewRegistry(
+		aliases.Register,
 		alternatives.Register,
 		archive.Register,
 		cmd.Register,
 		config.Register,
 		cp.Register,
+		cron.Register,
 		debconf.Register,
 		environ.Register,
 		file.Register,
 		functions.Register,
 		gem.Register,
 		grains.Register,
+		hashutil.Register,
+		hosts.Register,
 		ini.Register,
 		log.Register,
+		match.Register,
+		mine.Register,
+		module.Register,
 		npm.Register,
+		pillar.Register,
 		pip.Register,
 		pkg.Register,
-		random.Register,
-		mine.Register,
-		hashutil.Register,
-		match.Register,
-		module.Register,
-		pillar.Register,
 		python.Register,
+		random.Register,
 		service.Register,
 		slsutil.Register,
+		ssh.Register,
 		state.Register,
 		sys.Register,
 		test.Register,
