@@ -12,6 +12,8 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run ./...
+	ruff check --no-cache .
+	mypy
 
 reference:
 	go test ./cmd/brine -run TestReference -update

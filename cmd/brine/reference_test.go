@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"brine/internal/agentless/deploy/ops"
 	"brine/internal/call"
 	"brine/internal/lang/bind"
 )
@@ -65,11 +66,22 @@ func (m *manual) pages(registry *call.Registry) map[string]string {
 		}
 		pages[module+".md"], links = page, append(links, fmt.Sprintf("[%s](%s.md)", module, module))
 	}
+	pages["pyinfra.md"] = "# pyinfra's operations and facts\n\n## Operations\n" + joinSorted(m.sections(ops.Operations())) +
+		"\n## Facts\n" + joinSorted(m.sections(ops.Facts()))
+	links = append(links, "[pyinfra's operations and facts](pyinfra.md)")
 	pages["README.md"] = fmt.Sprintf("# Reference\n\nBrine has %d states and %d execution functions. These pages are written from their declarations by\n"+
 		"`make reference`; `sys.doc` and `sys.state_doc` show the same text. Every state also takes the\n"+
 		"[global arguments](../states.md). [Modules](../modules.md) says which were tested against the real tool, and which against a fake.\n\n%s\n\n%s\n",
 		len(registry.States), len(registry.Functions), m.coverage(registry.States), strings.Join(links, " ·\n"))
 	return pages
+}
+
+func joinSorted(sections map[string]string) string {
+	var text strings.Builder
+	for _, module := range slices.Sorted(maps.Keys(sections)) {
+		text.WriteString(sections[module])
+	}
+	return text.String()
 }
 
 func (m *manual) coverage(states call.Catalog) string {

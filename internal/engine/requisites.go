@@ -75,7 +75,7 @@ func (t *tally) decide() decision {
 		for i, step := range failures {
 			names[i] = step.SLS + "." + step.ID
 		}
-		return decision{failure: errors.New("One or more requisite failed: " + strings.Join(unique(names), ", "))} //nolint:staticcheck // Salt's words.
+		return decision{failure: errors.New("One or more requisite failed: " + strings.Join(unique(names), ", "))} // Salt's words.
 	}
 	prereq, all := t.kinds[sls.Prereq], t.kinds[sls.OnfailAll]
 	onchanges, onchangesAny := t.kinds[sls.Onchanges], t.kinds[sls.OnchangesAny]

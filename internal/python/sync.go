@@ -207,7 +207,7 @@ func syncedSources(folder string) (map[string]string, error) {
 // mirror makes a folder hold the wanted files, and returns the names that it wrote or removed.
 func mirror(folder string, wanted map[string]string, clean bool) ([]string, error) {
 	if _, err := os.Stat(folder); err != nil && len(wanted) == 0 {
-		return nil, nil //nolint:nilerr // There is nothing to write and nothing to remove.
+		return nil, nil // There is nothing to write and nothing to remove.
 	}
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err

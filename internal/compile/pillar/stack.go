@@ -23,7 +23,7 @@ func stackSource(argument value.Value) (loader, error) {
 	selectors, _ := argument.(*value.Dict)
 	for _, selector := range selectors.Names() {
 		if kind, _, _ := strings.Cut(selector, ":"); kind != "pillar" && kind != "grains" && kind != "opts" {
-			return nil, fmt.Errorf("chooses by %q; it can choose by pillar:, grains: or opts:", selector)
+			return nil, fmt.Errorf("chooses by %q; it can choose by pillar:KEY, grains:KEY or opts:KEY", selector)
 		}
 	}
 	return func(ctx context.Context, env *call.Env, pillar *value.Dict) (*value.Dict, error) {

@@ -181,11 +181,13 @@ func sortSteps(steps []*Step) {
 		case float64:
 			step.order = order
 		default:
-			step.order = float64(unordered)
-			if order == "first" {
+			switch order {
+			case "first":
 				step.order = 0
-			} else if order == "last" {
-				step.order += tail
+			case "last":
+				step.order = float64(unordered + tail)
+			default:
+				step.order = float64(unordered)
 			}
 		}
 		if step.order < 0 {

@@ -35,7 +35,7 @@ func splitTerm(word string) (kind, pattern, delimiter string) {
 	kinds := map[byte]string{'G': "grain", 'P': "grain_pcre", 'I': "pillar", 'J': "pillar_pcre",
 		'L': "list", 'N': "nodegroup", 'S': "ipcidr", 'E': "pcre", 'R': "range"}
 	switch {
-	case len(word) > 3 && word[2] == '@' && strings.Contains("GPIJ", word[:1]) && word[1] != '@':
+	case len(word) > 3 && word[2] == '@' && strings.ContainsAny(word[:1], "GPIJ") && word[1] != '@':
 		return kinds[word[0]], word[3:], word[1:2]
 	case len(word) > 2 && word[1] == '@' && kinds[word[0]] != "":
 		return kinds[word[0]], word[2:], value.Delimiter

@@ -59,7 +59,7 @@ func (r *Report) Add(severity Severity, faults ...error) {
 }
 
 func flatten(err error) []error {
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // Only a join at the top is taken apart.
+	joined, ok := err.(interface{ Unwrap() []error }) // Only a join at the top is taken apart.
 	if !ok {
 		return slices.DeleteFunc([]error{err}, func(err error) bool { return err == nil })
 	}

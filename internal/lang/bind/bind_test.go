@@ -33,7 +33,7 @@ func TestBind(t *testing.T) {
 		{[]value.Value{80}, nil, "80 false true [] 1.5s"},
 		{nil, value.DictOf("path", "x", "count", "0", "safe", nil, "tags", "a, b", "wait", nil, "quiet", 1, "acl", false), "x true false [a b] 1.5s"},
 		{[]value.Value{"x"}, value.DictOf("name", "y"), `the argument "name" is given twice`},
-		{nil, value.DictOf("nmae", "x"), "unknown argument \"nmae\"; did you mean \"name\"?\nthe argument \"name\" is required"},
+		{nil, value.DictOf("naem", "x"), "unknown argument \"naem\"; did you mean \"name\"?\nthe argument \"name\" is required"},
 		{[]value.Value{"x", "many"}, value.DictOf("owner", "root"), "\"count\" must be a whole number, not text\n\"owner\" is not supported by Brine"},
 	} {
 		bound, err := spec.Bind(test.args, test.keywords.Entries())

@@ -51,7 +51,7 @@ func CheckText(size int) {
 	}
 }
 
-// Recover, when deferred, turns a *LimitError panic into *err. Other panics go on.
+// Recover turns a *LimitError panic into *err, when deferred. Other panics go on.
 func Recover(err *error) {
 	switch cause := recover().(type) {
 	case nil:

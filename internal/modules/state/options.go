@@ -165,7 +165,7 @@ func (o Options) open(ctx context.Context, env *call.Env, defaultEnv string) (*s
 		return nil, errors.New("lock_saltenv is set, so saltenv cannot be changed")
 	}
 	saltenv := cmp.Or(o.Saltenv, env.Saltenv)
-	request, err := o.Choice.Request(ctx, env, saltenv)
+	request, err := o.Request(ctx, env, saltenv)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (a Package) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	}
 	options := a.options(env)
 	options.Override = pillar
-	return options.execute(ctx, env.Machine.NewEnv(packed), "base", func(s *session) (job.Result, error) {
+	return options.execute(ctx, env.NewEnv(packed), "base", func(s *session) (job.Result, error) {
 		sls.Link(steps, s.settings.Disabled)
 		return s.run(ctx, steps, steps), nil
 	})

@@ -24,7 +24,7 @@ class ShimImporter:
     def source(self, name: str) -> "list[object] | None":
         self.outgoing.write(json.dumps({"method": "source", "params": {"name": name}}).encode() + b"\n")
         self.outgoing.flush()
-        found: "list[object] | None" = json.loads(self.incoming.readline())["result"]
+        found: list[object] | None = json.loads(self.incoming.readline())["result"]
         return found
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":

@@ -47,7 +47,7 @@ func (a *App) sshCommand() *cobra.Command {
 			return a.runSSH(command.Context(), &options, words)
 		},
 	}
-	options.operatorFlags.add(command)
+	options.add(command)
 	options.targets.add(command)
 	options.arguments.add(command)
 	flags := command.Flags()

@@ -80,11 +80,11 @@ func basicPiece(rest string, atStart bool) (string, int) {
 	switch {
 	case char == `\` && len(rest) > 1:
 		switch next := rest[1:2]; {
-		case strings.Contains("(){}|+?", next):
+		case strings.ContainsAny(next, "(){}|+?"):
 			return next, 2
 		case next == "<" || next == ">":
 			return `\b`, 2
-		case strings.Contains("wWsSbBnt123456789", next):
+		case strings.ContainsAny(next, "wWsSbBnt123456789"):
 			return rest[:2], 2
 		}
 		return regexp.QuoteMeta(rest[1:2]), 2

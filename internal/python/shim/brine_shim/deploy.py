@@ -177,8 +177,9 @@ def invoke(name: str, reference: int, args: list[Any] | None = None, kwargs: dic
 
 
 def inspect(name: str, reference: int, aspect: str) -> Any:
+    aspects: dict[str, Any] = {"str": str, "repr": repr, "bool": bool, "list": list}
     with _as_host(name):
-        return operations.referenced({"str": str, "repr": repr, "bool": bool, "list": list}[aspect](operations.objects[reference]))
+        return operations.referenced(aspects[aspect](operations.objects[reference]))
 
 
 def attribute(name: str, reference: int, attribute: str) -> list[Any]:

@@ -110,7 +110,8 @@ class Host:
             given += [self.data.get(f"_{name}"), getattr(config, IN_CONFIG.get(name, ""), None)]
             found[name] = next((item for item in given if item is not None), None)
         found["env"] = {**config.ENV, **(found["env"] or {})}
-        found["stdin"] = found["stdin"].read() if hasattr(found["stdin"], "read") else found["stdin"]
+        stdin: Any = found["stdin"]
+        found["stdin"] = stdin.read() if hasattr(stdin, "read") else stdin
         return {name: item for name, item in found.items() if item is not None}
 
     def get_fact(self, fact: Any, *args: Any, **kwargs: Any) -> Any:

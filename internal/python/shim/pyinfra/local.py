@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from brine_shim.project import include
+
 from pyinfra.api.exceptions import PyinfraError
 
 __all__ = ["include", "shell"]

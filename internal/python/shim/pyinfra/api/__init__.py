@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 from brine_shim.operations import OperationMeta, deploy, operation
 from brine_shim.project import Host, Inventory
+
 from pyinfra.api.command import (
     FileDownloadCommand,
     FileUploadCommand,

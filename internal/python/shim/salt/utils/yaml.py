@@ -4,6 +4,7 @@ from typing import IO, Any
 
 from brine_shim import rpc
 from brine_shim.dunders import call_builtin
+
 from salt.utils.stringutils import to_unicode
 
 
