@@ -276,6 +276,9 @@ func BenchmarkListing(b *testing.B) {
 					b.Fatal(len(page), unfinished, listErr, err)
 				}
 			}
+			start := time.Now()
+			storetest.Must(b, job.Walk(b.Context(), store, "", func(*job.Job) bool { return true }))
+			b.ReportMetric(time.Since(start).Seconds(), "s/all")
 		})
 	}
 }
