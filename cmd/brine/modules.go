@@ -14,10 +14,13 @@ import (
 	"brine/internal/modules/environ"
 	"brine/internal/modules/file"
 	"brine/internal/modules/gem"
+	"brine/internal/modules/git"
 	"brine/internal/modules/grains"
 	"brine/internal/modules/hashutil"
 	"brine/internal/modules/hosts"
 	"brine/internal/modules/ini"
+	"brine/internal/modules/kmod"
+	"brine/internal/modules/locale"
 	"brine/internal/modules/log"
 	"brine/internal/modules/match"
 	"brine/internal/modules/mine"
@@ -32,7 +35,9 @@ import (
 	"brine/internal/modules/ssh"
 	"brine/internal/modules/state"
 	"brine/internal/modules/sys"
+	"brine/internal/modules/sysctl"
 	"brine/internal/modules/test"
+	"brine/internal/modules/timezone"
 	"brine/internal/modules/user"
 	"brine/internal/modules/virtualenv"
 	"brine/internal/python"
@@ -53,10 +58,13 @@ func modules() *call.Registry {
 		file.Register,
 		functions.Register,
 		gem.Register,
+		git.Register,
 		grains.Register,
 		hashutil.Register,
 		hosts.Register,
 		ini.Register,
+		kmod.Register,
+		locale.Register,
 		log.Register,
 		match.Register,
 		mine.Register,
@@ -72,7 +80,9 @@ func modules() *call.Registry {
 		ssh.Register,
 		state.Register,
 		sys.Register,
+		sysctl.Register,
 		test.Register,
+		timezone.Register,
 		user.Register,
 		virtualenv.Register,
 	)
