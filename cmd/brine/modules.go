@@ -3,6 +3,7 @@ package main
 import (
 	"brine/internal/call"
 	"brine/internal/fleet/functions"
+	"brine/internal/fleet/orchestrate"
 	"brine/internal/modules/aliases"
 	"brine/internal/modules/alternatives"
 	"brine/internal/modules/archive"
@@ -12,6 +13,7 @@ import (
 	"brine/internal/modules/cron"
 	"brine/internal/modules/debconf"
 	"brine/internal/modules/environ"
+	"brine/internal/modules/event"
 	"brine/internal/modules/file"
 	"brine/internal/modules/gem"
 	"brine/internal/modules/git"
@@ -29,6 +31,7 @@ import (
 	"brine/internal/modules/pillar"
 	"brine/internal/modules/pip"
 	"brine/internal/modules/pkg"
+	"brine/internal/modules/publish"
 	"brine/internal/modules/random"
 	"brine/internal/modules/service"
 	"brine/internal/modules/slsutil"
@@ -55,6 +58,7 @@ func modules() *call.Registry {
 		cron.Register,
 		debconf.Register,
 		environ.Register,
+		event.Register,
 		file.Register,
 		functions.Register,
 		gem.Register,
@@ -70,9 +74,11 @@ func modules() *call.Registry {
 		mine.Register,
 		module.Register,
 		npm.Register,
+		orchestrate.Register,
 		pillar.Register,
 		pip.Register,
 		pkg.Register,
+		publish.Register,
 		python.Register,
 		random.Register,
 		service.Register,

@@ -21,6 +21,10 @@ type Job struct {
 	ID      string
 	Files   Files
 	Pillars Pillars
+	// Master is nil for a job that has none.
+	Master Master
+	// Journal, if set, makes the job's state run durable.
+	Journal Journal
 	// GrainSource is where Env.Grains comes from.
 	GrainSource Grains
 	// Progress, if set, is told of each state as it starts. It must be quick.

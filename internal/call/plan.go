@@ -45,6 +45,10 @@ type Report struct {
 	// StillWatch asks for the watch action although the state made changes of its own,
 	// as a service does that was only enabled.
 	StillWatch bool
+	// Predicted says that the state was itself told to test, so its changes were not made.
+	Predicted bool
+	// JID names the job that did the work, if it was another.
+	JID string
 }
 
 // Unchanged is the plan of a state that has nothing to do.

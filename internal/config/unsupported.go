@@ -13,9 +13,9 @@ const (
 	unsupportedAnywhere = `gitfs_remotes hgfs_remotes svnfs_remotes minionfs_mountpoint
 		module_dirs states_dirs grains_dirs render_dirs utils_dirs decrypt_pillar
 		state_aggregate snapper_states schedule engines ssl fips_mode`
-	unsupportedOnMinion = `beacons sudo_user mine_functions return
+	unsupportedOnMinion = `beacons reactor sudo_user return
 		verify_master_pubkey_sign source_address source_interface_name source_publish_port proxy_host`
-	unsupportedOnMaster = `reactor master_tops external_auth order_masters syndic_master peer peer_run event_return
+	unsupportedOnMaster = `master_tops external_auth order_masters syndic_master event_return
 		open_mode autosign_grains_dir cluster_id`
 	// Brine always keeps jobs, and each minion's grains and pillar, on the master.
 	alwaysOnMaster = `job_cache minion_data_cache`

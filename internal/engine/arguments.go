@@ -28,7 +28,7 @@ type globals struct {
 	Saltenv      string        `salt:"saltenv"`
 	ReloadGrains bool          `salt:"reload_grains"`
 	ReloadPillar bool          `salt:"reload_pillar"`
-	FireEvent    bool          `salt:"fire_event"`
+	FireEvent    value.Value   `salt:"fire_event"`
 	Provider     string        `salt:"provider"`
 }
 
@@ -90,8 +90,6 @@ func prepare(ctx context.Context, env *call.Env, step *sls.Step) (*call.Declarat
 		err = placeFaults(step, declaration, err)
 	case chosen.Provider != "":
 		err = unsupported(step, "provider")
-	case chosen.FireEvent && env.Config.Text("file_client") != "local":
-		err = unsupported(step, "fire_event")
 	}
 	return declaration, chosen, err
 }

@@ -23,6 +23,8 @@ type Options struct {
 	Mock bool
 	// Terse leaves the states that succeeded without changes out of the result.
 	Terse bool
+	// Events sends each state's result to the master as it comes.
+	Events bool
 }
 
 // run is the progress of one list of steps. Only the goroutine that called Run uses it.
@@ -160,6 +162,7 @@ func (r *run) start(ctx context.Context, step *sls.Step, key string, decision de
 	if r.env.Progress != nil {
 		r.env.Progress(&step.Step, len(r.started), len(r.steps))
 	}
+	number := len(r.started)
 	r.started, r.byKey[key] = append(r.started, outcome), outcome
 	switch {
 	case r.isDisabled(step):
@@ -173,11 +176,13 @@ func (r *run) start(ctx context.Context, step *sls.Step, key string, decision de
 		r.parallel.Go(func() {
 			defer close(outcome.finished)
 			execution.perform(ctx)
+			r.announce(ctx, execution.job, outcome, number)
 		})
 		return outcome
 	default:
 		newExecution(r.env, outcome, decision).perform(ctx)
 	}
+	r.announce(ctx, r.env, outcome, number)
 	failhard, chosen := step.Args.Get("failhard")
 	if outcome.status == failed && !r.env.Test && (value.Truthy(failhard) || !chosen && r.Failhard) {
 		r.stopped = true

@@ -24,7 +24,7 @@ type execution struct {
 
 func newExecution(env *call.Env, outcome *result, decision decision) *execution {
 	stepEnv := *env
-	stepEnv.Step, stepEnv.Required = &outcome.step.Step, outcome.step
+	stepEnv.Step, stepEnv.Required, stepEnv.Journal = &outcome.step.Step, outcome.step, nil
 	return &execution{result: outcome, decision: decision, job: env, env: &stepEnv}
 }
 
@@ -39,7 +39,9 @@ func (e *execution) perform(ctx context.Context) {
 			moved := e.step.Step
 			moved.Saltenv, e.env.Step = e.Saltenv, &moved
 		}
-		e.attemptUntilDone(ctx)
+		if err := e.attemptOnceEver(ctx); err != nil {
+			return err
+		}
 		return e.reload(ctx)
 	})
 	if err != nil {
@@ -49,6 +51,27 @@ func (e *execution) perform(ctx context.Context) {
 	if e.status == failed && e.key != "" {
 		e.env.Log.Info("a state failed", "state", e.env.Mask(e.step.Label()), "comment", e.env.Mask(e.comment))
 	}
+}
+
+// attemptOnceEver takes the result from the job's journal, if it has one that knows it.
+func (e *execution) attemptOnceEver(ctx context.Context) error {
+	journal := e.job.Journal
+	if journal == nil || e.env.Test {
+		e.attemptUntilDone(ctx)
+		return nil
+	}
+	earlier, err := journal.Begin(ctx, e.env.Step, e.key)
+	if err != nil {
+		return err
+	}
+	if earlier != nil {
+		e.restore(*earlier)
+		return nil
+	}
+	if e.attemptUntilDone(ctx); ctx.Err() != nil {
+		return nil
+	}
+	return journal.End(ctx, e.key, call.StepResult{Failed: e.status == failed, Predicted: e.status == pending, Comment: e.comment, Changes: e.changes, JID: e.jid})
 }
 
 func (e *execution) attemptUntilDone(ctx context.Context) {
@@ -141,7 +164,10 @@ func (e *execution) carryOut(ctx context.Context, plan call.Plan, err error) boo
 	default:
 		report, err = call.Execute(ctx, plan)
 		e.env.Changed()
-		e.comment, e.changes, plan.Warnings = report.Comment, report.Changes, report.Warnings
+		e.comment, e.changes, plan.Warnings, e.jid = report.Comment, report.Changes, report.Warnings, report.JID
+		if report.Predicted {
+			e.status = pending
+		}
 		if err != nil {
 			e.fail(err)
 		} else if e.comment == "" {

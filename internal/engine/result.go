@@ -28,6 +28,7 @@ type result struct {
 	comment  string
 	changes  *value.Dict
 	warnings []string
+	jid      string
 	// name replaces the step's own when a slot computed it.
 	name value.Value
 	// skipped says that a requisite gave the state no reason to run.
@@ -40,6 +41,15 @@ type result struct {
 
 func (r *result) fail(err error) {
 	r.status, r.comment = failed, err.Error()
+}
+
+func (r *result) restore(kept call.StepResult) {
+	r.comment, r.changes, r.jid = kept.Comment, kept.Changes, kept.JID
+	if kept.Failed {
+		r.status = failed
+	} else if kept.Predicted {
+		r.status = pending
+	}
 }
 
 // report builds the run's result, and decides its retcode.
@@ -130,6 +140,9 @@ func (r *result) value(number int) *value.Dict {
 	)
 	if len(r.warnings) > 0 {
 		shown.Set("warnings", value.ListOf(r.warnings))
+	}
+	if r.jid != "" {
+		shown.Set("__jid__", r.jid)
 	}
 	if r.skipped {
 		shown.Set("__state_ran__", false)

@@ -3,6 +3,9 @@ package job
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 )
 
 // ErrNoMatch means that a request's target matched no machine, so no job was made.
@@ -46,4 +49,30 @@ func Once(each func(Target) error) func(Target) error {
 		told[target.Minion] = target.State
 		return each(target)
 	}
+}
+
+// Collect follows a job to its end, and returns its targets in order of id.
+func Collect(ctx context.Context, client Client, jid string) ([]Target, error) {
+	latest := map[string]Target{}
+	err := client.Follow(ctx, jid, func(target Target) error {
+		latest[target.Minion] = target
+		return nil
+	})
+	return slices.SortedFunc(maps.Values(latest), func(a, b Target) int { return strings.Compare(a.Minion, b.Minion) }), err
+}
+
+type foretellKey struct{}
+
+// Foretelling returns a context in which a master tells note of a job's id before it stores the job.
+// If note fails, no job is made.
+func Foretelling(ctx context.Context, note func(jid string) error) context.Context {
+	return context.WithValue(ctx, foretellKey{}, note)
+}
+
+// Foretell calls the context's note, if it has one.
+func Foretell(ctx context.Context, jid string) error {
+	if note, ok := ctx.Value(foretellKey{}).(func(string) error); ok {
+		return note(jid)
+	}
+	return nil
 }

@@ -23,7 +23,18 @@ type User struct {
 	Admin bool
 	// Sudoer is who an admin says that they are acting for.
 	Sudoer string
+	// Grant, if set, holds the user's rules, in place of publisher_acl.
+	Grant *Grant
 }
+
+// Grant is the rules that a setting other than publisher_acl gives to one user.
+type Grant struct {
+	Setting string
+	Rules   []value.Value
+}
+
+// MinionPrefix starts the name of a minion as a user.
+const MinionPrefix = "minion:"
 
 // Recorded is the user's name in a job's record.
 func (u User) Recorded() string {
@@ -67,6 +78,9 @@ type Rules struct {
 	Barred *value.Dict `salt:"publisher_acl_blacklist"`
 	// Sudo holds someone who came through sudo to their own rules.
 	Sudo bool `salt:"sudo_acl"`
+	// Peers and PeerRunners map a regular expression for minions to the jobs and the runners that those may start.
+	Peers       *value.Dict `salt:"peer"`
+	PeerRunners *value.Dict `salt:"peer_run"`
 
 	// Resolve returns the minions that a compound target matches, in order.
 	Resolve func(target string) ([]string, error)
@@ -88,20 +102,45 @@ func Load(settings *config.Config) (*Rules, error) {
 	return &rules, err
 }
 
+// Peer returns a minion as a user.
+func (r *Rules) Peer(id string) User {
+	grant := &Grant{Setting: "peer or peer_run"}
+	for pattern, list := range r.Peers.All() {
+		if keys.MatchesRegex(value.Str(pattern), id) {
+			grant.Rules = append(grant.Rules, value.OneOrMany(list)...)
+		}
+	}
+	for pattern, list := range r.PeerRunners.All() {
+		if keys.MatchesRegex(value.Str(pattern), id) {
+			grant.Rules = append(grant.Rules, value.DictOf(string(Runner), list))
+		}
+	}
+	return User{Name: MinionPrefix + id, Grant: grant}
+}
+
+func (r *Rules) grantOf(user User, name string) Grant {
+	if user.Grant != nil {
+		return *user.Grant
+	}
+	grant := Grant{Setting: "publisher_acl"}
+	for pattern, list := range r.Allowed.All() {
+		if keys.Matches(value.Str(pattern), name) {
+			grant.Rules = append(grant.Rules, value.OneOrMany(list)...)
+		}
+	}
+	return grant
+}
+
 // Check is the one gate in front of every job, runner and key action.
 func (r *Rules) Check(user User, action Action) error {
 	name, admin := user.Name, user.Admin
 	if admin && r.Sudo && user.Sudoer != "" && user.Sudoer != "root" {
 		name, admin = user.Sudoer, false
 	}
-	var rules []value.Value
-	for pattern, list := range r.Allowed.All() {
-		if keys.Matches(value.Str(pattern), name) {
-			rules = append(rules, value.OneOrMany(list)...)
-		}
-	}
+	grant := r.grantOf(user, name)
+	rules := grant.Rules
 	if !admin && len(rules) == 0 {
-		return fmt.Errorf("%w: %s is not root, the master's user or named in publisher_acl", ErrDenied, name)
+		return fmt.Errorf("%w: %s is not root, the master's user or named in %s", ErrDenied, name, grant.Setting)
 	}
 	anothers := (action.Kind == SeeJob || action.Kind == CancelJob) && action.Owner != user.Recorded()
 	if anothers && !admin && !allowsRunner(rules, Runner, job.Call{Function: string(action.Kind)}) {
@@ -112,7 +151,7 @@ func (r *Rules) Check(user User, action Action) error {
 			return fmt.Errorf("%w: publisher_acl_blacklist keeps %s from running %s", ErrDenied, user.Recorded(), call.Function)
 		}
 		if !admin && !r.allows(rules, action, call) {
-			return fmt.Errorf("%w: publisher_acl does not let %s run %s like this", ErrDenied, name, call.Function)
+			return fmt.Errorf("%w: %s does not let %s run %s like this", ErrDenied, grant.Setting, name, call.Function)
 		}
 	}
 	return nil

@@ -117,7 +117,7 @@ func (t *tracker) nextGroup() (group []*proposal, changes []job.Change) {
 			_, place := t.slot(change.JID, change.To.Minion)
 			change.FromPending = change.FromPending && place != nil && now.Before(place.deadline)
 		}
-		change.To.Changed = now
+		change.To.Changed, proposed.change.To.Changed = now, now
 		changes = append(changes, change)
 	}
 	group, t.queue = t.queue[:len(changes)], append([]*proposal(nil), t.queue[len(changes):]...)
@@ -137,6 +137,7 @@ func (t *tracker) settle(group []*proposal, stored []job.Target, err error) (reo
 			}
 			continue
 		}
+		t.announceChange(proposed, open, stored[i])
 		if proposed.stored = stored[i]; place != nil {
 			open.observe(place, stored[i])
 		} else if open == nil && stored[i].State == job.StateRunning {

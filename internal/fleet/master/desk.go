@@ -9,7 +9,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
+	"brine/internal/call"
 	"brine/internal/fleet/acl"
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/operator"
@@ -167,6 +169,10 @@ func (d desk) MoveKeys(ctx context.Context, seen []keys.Key, to keys.Status) ([]
 	}
 	for _, key := range moved {
 		d.log.Info(function, "id", key.ID, "user", d.user.Recorded())
+		d.hub.Send("salt/key", value.DictOf("id", key.ID, "act", strings.TrimPrefix(function, "key."), "result", true))
+		if key.Status != keys.Denied || to == keys.Accepted {
+			err = errors.Join(err, d.mine.change(ctx, key.ID, call.MineChange{Clear: true}))
+		}
 	}
-	return moved, d.roster.rekey(ctx, moved)
+	return moved, errors.Join(d.roster.rekey(ctx, moved), err)
 }

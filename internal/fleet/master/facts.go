@@ -7,6 +7,7 @@ import (
 
 	"brine/internal/call"
 	"brine/internal/fleet/bus"
+	"brine/internal/fleet/runners"
 	"brine/internal/fleet/wire"
 	"brine/internal/host/grains"
 	"brine/internal/job"
@@ -101,7 +102,9 @@ func (m *Master) renderPillar(ctx context.Context, id string, reported *value.Di
 	case <-ctx.Done():
 		return rendered, ctx.Err()
 	}
-	as.ID, as.GrainSource = id, grains.Fixed{Dict: reported}
+	admin := m.localAdmin("Pillar")
+	as.ID, as.GrainSource, as.Master = id, grains.Fixed{Dict: reported}, local{desk: admin, reader: id}
+	ctx = runners.With(ctx, admin)
 	env := m.machine.NewEnv(as)
 	if request.Saltenv != "" {
 		env.Saltenv = request.Saltenv

@@ -21,14 +21,15 @@ import (
 	"brine/internal/config"
 	"brine/internal/fleet/acl"
 	"brine/internal/fleet/bus"
+	"brine/internal/fleet/events"
 	"brine/internal/fleet/files"
 	"brine/internal/fleet/keys"
+	"brine/internal/fleet/orchestrate"
 	"brine/internal/fleet/pki"
-	"brine/internal/fleet/runners"
+	"brine/internal/fleet/reactor"
 	"brine/internal/host/grains"
 	"brine/internal/host/lock"
 	"brine/internal/lang/value"
-	"brine/internal/python"
 	"brine/internal/store"
 	"brine/internal/store/sqlite"
 	"brine/internal/store/sqlstore"
@@ -65,6 +66,9 @@ type Master struct {
 	rules   *acl.Rules
 	roster  *roster
 	jobs    *tracker
+	hub     *events.Hub
+	mine    *mine
+	reactor reactor.Rules
 	files   *files.Server
 	uploads files.Blobs
 	pillars *pillar.Compiler
@@ -73,6 +77,9 @@ type Master struct {
 	runners   func() (*call.Machine, error)
 	// self is the master as a machine that functions run on.
 	self func() (call.Job, error)
+	// running holds a *runnerJob for each jid. resuming keeps two callers from both starting one again.
+	running  sync.Map
+	resuming sync.Mutex
 
 	// The rest is set by Listen.
 	key  ed25519.PrivateKey
@@ -91,7 +98,8 @@ func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*
 	fileRoots, rootsErr := roots.New(from, "file_roots")
 	pillars, pillarErr := pillar.New(from)
 	opener, storeErr := store.Choose(from)
-	if err := errors.Join(settingsErr, policyErr, rulesErr, rootsErr, pillarErr, storeErr); err != nil {
+	reactions, reactorErr := reactor.Load(from)
+	if err := errors.Join(settingsErr, policyErr, rulesErr, rootsErr, pillarErr, storeErr, reactorErr); err != nil {
 		return nil, err
 	}
 	if chosen.KeepHours != nil && !from.Values.Has("keep_jobs_seconds") {
@@ -99,13 +107,13 @@ func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*
 	}
 	policy.Log = machine.Log
 	master := &Master{
-		machine: machine, settings: chosen, log: machine.Log, rules: rules, pillars: pillars,
+		machine: machine, settings: chosen, log: machine.Log, rules: rules, pillars: pillars, hub: &events.Hub{}, reactor: reactions,
 		files: files.NewServer(fileRoots), uploads: files.Blobs(filepath.Join(from.StateDir(), "uploads")),
 		rendering: make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0))),
 	}
 	rules.Resolve = func(target string) ([]string, error) { return master.match("compound", target, "") }
 	master.runners = sync.OnceValues(func() (*call.Machine, error) {
-		return call.NewMachine(from, call.NewRegistry(runners.Register, python.RegisterRunners), machine.Log)
+		return call.NewMachine(from, Runners(), machine.Log)
 	})
 	master.self = sync.OnceValues(func() (call.Job, error) {
 		id := grains.MinionID(from) + "_master"
@@ -116,7 +124,7 @@ func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*
 	if err := master.load(ctx, policy, patience); err != nil {
 		return nil, errors.Join(err, master.Close())
 	}
-	master.jobs = newTracker(newLedger(opener), master.roster, chosen, machine.Log)
+	master.jobs = newTracker(newLedger(opener), master.roster, master.hub, chosen, machine.Log)
 	return master, nil
 }
 
@@ -134,6 +142,9 @@ func (m *Master) load(ctx context.Context, policy keys.Policy, patience time.Dur
 	if err == nil {
 		m.roster, err = loadRoster(ctx, m.records, m.keys)
 	}
+	if err == nil {
+		m.mine, err = loadMine(ctx, m.records)
+	}
 	return err
 }
 
@@ -150,6 +161,8 @@ func (m *Master) Listen() (_ net.Addr, err error) {
 	if m.settings.BrinePort != nil {
 		port = *m.settings.BrinePort
 	}
+	// The reactor listens before any minion can come, and acts once the master is whole.
+	toReact := m.hub.Listen(m.reactor.Patterns()...)
 	routes := sessionRoutes()
 	m.bus, err = bus.Listen(bus.ServerOptions{
 		Host: m.settings.Interface, Port: port, Certificate: certificate, Log: m.log,
@@ -163,7 +176,17 @@ func (m *Master) Listen() (_ net.Addr, err error) {
 	m.work.Go(func() { m.jobs.record(m.ctx, downtime) })
 	m.work.Go(func() { m.jobs.watch(m.ctx) })
 	m.work.Go(func() { m.maintain(pulse) })
+	m.work.Go(func() { m.react(toReact) })
 	return m.bus.Addr(), nil
+}
+
+func (m *Master) react(listener *events.Listener) {
+	defer listener.Close()
+	as := m.localAdmin("Reactor")
+	m.reactor.Serve(m.ctx, listener, as, m.log, func() (*call.Env, error) {
+		own, err := as.ownJob("")
+		return m.machine.NewEnv(own), err
+	})
 }
 
 // endorsement has the key of a Salt master on this machine vouch for this master's.
@@ -212,6 +235,9 @@ func (m *Master) maintain(pulse pulseFile) {
 		}
 		ctx, cancel := context.WithTimeout(m.ctx, interval)
 		_, err := m.jobs.ledger.Prune(ctx, time.Now().Add(-m.settings.Keep))
+		if err == nil {
+			err = orchestrate.Sweep(ctx, m.records, m.jobs.ledger)
+		}
 		// One that runs out of time goes on at the next turn.
 		if err != nil && ctx.Err() == nil {
 			m.log.Warn("cannot remove old jobs", "error", err)

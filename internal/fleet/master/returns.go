@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/fleet/acl"
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
@@ -69,14 +70,21 @@ func (s *session) claim(ctx context.Context, run wire.Run) (bool, error) {
 }
 
 func (s *session) beat(ctx context.Context, run wire.Run) (wire.None, error) {
-	if err := checkRun(run); err != nil || s.jobs.heard(s.id, run) {
+	if err := checkRun(run); err != nil {
 		return wire.None{}, err
 	}
+	return wire.None{}, s.jobs.beat(ctx, s.id, run)
+}
+
+func (t *tracker) beat(ctx context.Context, minion string, run wire.Run) error {
+	if t.heard(minion, run) {
+		return nil
+	}
 	// The run was given up on, and is alive after all.
-	revival := job.Claim(run.JID, s.id, run.Claim)
+	revival := job.Claim(run.JID, minion, run.Claim)
 	revival.FromPending = false
-	_, err := s.jobs.commit(ctx, revival)
-	return wire.None{}, err
+	_, err := t.commit(ctx, revival)
+	return err
 }
 
 // result acknowledges a return, by answering, only once the store has committed it or never can.
@@ -133,7 +141,7 @@ func (s *session) recordOwn(ctx context.Context, result wire.Result) error {
 	if err := s.roster.spendOnOwnJob(ctx, s.id, len(result.Return.Data)+size); err != nil {
 		return err
 	}
-	record := &job.Job{JID: jid, User: "minion:" + s.id, Own: true, Request: job.Request{Calls: calls, Target: s.id, TargetType: "glob"}}
+	record := &job.Job{JID: jid, User: acl.MinionPrefix + s.id, Own: true, Request: job.Request{Calls: calls, Target: s.id, TargetType: "glob"}}
 	err := s.jobs.ledger.Create(ctx, record, []string{s.id})
 	if errors.Is(err, job.ErrExists) {
 		// Usually this is the same return, sent again. After the clock was set back, it may be another job.
@@ -144,5 +152,9 @@ func (s *session) recordOwn(ctx context.Context, result wire.Result) error {
 	if err != nil {
 		return err
 	}
-	return s.jobs.finishOwn(ctx, jid, s.id, result.Return)
+	if err := s.jobs.finishOwn(ctx, jid, s.id, result.Return); err != nil {
+		return err
+	}
+	s.jobs.announceOutcome(jid, record, job.Finish(jid, s.id, ownClaim, result.Return).To)
+	return nil
 }

@@ -41,6 +41,7 @@ type member struct {
 	away time.Time
 	// ownJobs paces the jobs that it records itself, which are the one way that it can make the store grow.
 	ownJobs *rate.Limiter
+	events  *rate.Limiter
 }
 
 // roster knows who is connected, and everyone's facts.
@@ -180,6 +181,18 @@ func (r *roster) spendOnOwnJob(ctx context.Context, id string, size int) error {
 	return known.ownJobs.WaitN(ctx, max(size, leastCost))
 }
 
+// spendOnEvent waits until a minion may send one more event: 1 MiB, and at most 256 events, a second.
+func (r *roster) spendOnEvent(ctx context.Context, id string, size int) error {
+	const perSecond, burst, leastCost = 1 << 20, 16 << 20, 4 << 10
+	r.mutex.Lock()
+	known := r.member(id)
+	if known.events == nil {
+		known.events = rate.NewLimiter(perSecond, burst)
+	}
+	r.mutex.Unlock()
+	return known.events.WaitN(ctx, max(size, leastCost))
+}
+
 // absence says for how long a minion has not been taking jobs, and why. It is 0 if it is.
 func (r *roster) absence(id string) (time.Duration, string) {
 	_, accepted := slices.BinarySearch(r.keys.Accepted(), id)
@@ -213,13 +226,27 @@ func (m *Master) match(kind string, expression value.Value, delimiter string) ([
 		return nil, err
 	}
 	var matched []string
-	var machine target.Machine
-	machine.Grains = func() *value.Dict { return m.roster.look(machine.ID).facts.Grains.Dict() }
-	machine.Pillar = func() *value.Dict { return m.roster.look(machine.ID).facts.Pillar.Dict() }
+	machine := m.storedMachine()
 	for _, machine.ID = range m.keys.Accepted() {
-		if matches(machine) {
+		if matches(*machine) {
 			matched = append(matched, machine.ID)
 		}
 	}
 	return matched, nil
+}
+
+// storedMachine answers from the facts of whichever minion its ID is set to.
+func (m *Master) storedMachine() *target.Machine {
+	machine := &target.Machine{}
+	machine.Grains = func() *value.Dict { return m.roster.look(machine.ID).facts.Grains.Dict() }
+	machine.Pillar = func() *value.Dict { return m.roster.look(machine.ID).facts.Pillar.Dict() }
+	return machine
+}
+
+// isAmong reports whether a target means one minion. A malformed target means none.
+func (m *Master) isAmong(id, kind string, expression value.Value) bool {
+	matches, err := target.Compile(kind, expression, target.Options{Nodegroups: m.settings.Nodegroups})
+	machine := m.storedMachine()
+	machine.ID = id
+	return err == nil && matches(*machine)
 }

@@ -4,133 +4,214 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"sync"
+	"strings"
 	"time"
 
 	"brine/internal/call"
 	"brine/internal/fleet/acl"
+	"brine/internal/fleet/orchestrate"
 	"brine/internal/fleet/runners"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/lang/value"
+	"brine/internal/python"
 )
+
+// runnerPrefix marks a runner in a job's record.
+const runnerPrefix = "runner."
+
+// Runners returns the functions of `brine run`.
+func Runners() *call.Registry {
+	return call.NewRegistry(runners.Register, orchestrate.RegisterRunners, python.RegisterRunners)
+}
+
+// runnerJob is a recorded runner that this process is running.
+type runnerJob struct {
+	// The other fields are final once done is closed.
+	done     chan struct{}
+	returned job.Return
+	raised   error
+}
+
+func (r *runnerJob) await(ctx context.Context) (job.Return, error) {
+	select {
+	case <-r.done:
+		return r.returned, r.raised
+	case <-ctx.Done():
+		return job.Return{}, context.Cause(ctx)
+	}
+}
 
 // Runner runs one that only asks at once. Any other is a job of the master's own, and outlives its caller.
 func (d desk) Runner(ctx context.Context, request job.Call, async bool) (string, job.Return, error) {
 	if err := d.check(acl.Action{Kind: acl.Runner, Calls: job.Calls{request}}); err != nil {
 		return "", job.Return{}, err
 	}
-	machine, machineErr := d.runners()
-	as, err := d.self()
-	if err := errors.Join(machineErr, err); err != nil {
+	env, err := d.runnerEnv("")
+	if err != nil {
 		return "", job.Return{}, err
 	}
 	finding, found := context.WithCancel(ctx)
-	declaration, err := machine.NewEnv(as).FindFunction(finding, request.Function)
+	declaration, err := env.FindFunction(finding, request.Function)
 	found()
 	if err != nil {
 		return "", job.Return{}, fmt.Errorf("the runner %w", err)
 	}
-	run := func(ctx context.Context) (job.Return, error) {
-		result, err := call.Run(runners.With(ctx, d), machine.NewEnv(as), request.Function, request.Args, request.Kwargs)
-		if declaration.ReadOnly && err == nil {
-			result.Retcode = job.RetcodeOK // It could answer, even if the answer has a minion or a pillar key named "success".
-		}
-		return job.NewReturn(result), err
-	}
 	if declaration.ReadOnly && !async {
-		returned, err := run(ctx)
+		returned, err := d.runRunner(ctx, "", request)
 		return "", returned, err
 	}
-	if as.JID, err = d.recordRunner(ctx, request, as.ID); err != nil {
+	record, err := d.recordRunner(ctx, request, env.ID)
+	if err != nil {
 		return "", job.Return{}, err
 	}
-	var returned job.Return
-	var raised error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		returned, raised = run(d.ctx)
-		for d.jobs.finishOwn(d.ctx, as.JID, as.ID, returned) != nil && sleep(d.ctx, retryInterval) {
-			d.log.Debug("cannot record a runner's result yet", "jid", as.JID)
-		}
-	}()
+	running := d.launch(record)
 	if async {
-		return as.JID, job.Return{}, nil
+		return record.JID, job.Return{}, nil
 	}
-	select {
-	case <-done:
-		return as.JID, returned, raised
-	case <-ctx.Done():
-		return as.JID, job.Return{}, context.Cause(ctx)
-	}
+	returned, err := running.await(ctx)
+	return record.JID, returned, err
 }
 
-func (d desk) recordRunner(ctx context.Context, request job.Call, id string) (string, error) {
-	if err := d.enter(); err != nil {
-		return "", err
+// ownJob is the master as a machine that this user's functions run on.
+func (d desk) ownJob(jid string) (call.Job, error) {
+	as, err := d.self()
+	as.JID, as.Master = jid, local{desk: d}
+	return as, err
+}
+
+func (d desk) runnerEnv(jid string) (*call.Env, error) {
+	machine, machineErr := d.runners()
+	as, err := d.ownJob(jid)
+	if err := errors.Join(machineErr, err); err != nil {
+		return nil, err
 	}
-	request.Function = "runner." + request.Function
+	return machine.NewEnv(as), nil
+}
+
+func (d desk) runRunner(ctx context.Context, jid string, request job.Call) (job.Return, error) {
+	env, err := d.runnerEnv(jid)
+	if err != nil {
+		return job.NewReturn(job.Verdict(job.Result{}, err)), err
+	}
+	result, err := call.Run(runners.With(ctx, d), env, request.Function, request.Args, request.Kwargs)
+	if declaration := env.Registry.Functions[request.Function]; declaration != nil && declaration.ReadOnly && err == nil {
+		result.Retcode = job.RetcodeOK // It could answer, even if the answer has a minion or a pillar key named "success".
+	}
+	return job.NewReturn(result), err
+}
+
+func (d desk) recordRunner(ctx context.Context, request job.Call, id string) (*job.Job, error) {
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	request.Function = runnerPrefix + request.Function
 	record := &job.Job{JID: d.jobs.nextJID(), User: d.user.Recorded(), Own: true, Request: job.Request{Calls: job.Calls{request}, Target: id, TargetType: "list"}}
-	err := d.jobs.awaitRecovered(ctx)
+	err := errors.Join(d.jobs.awaitRecovered(ctx), job.Foretell(ctx, record.JID))
 	if err == nil {
 		err = d.jobs.ledger.Create(ctx, record, []string{id})
 	}
 	if err != nil {
-		return "", fmt.Errorf("the runner was not started: %w", err)
+		return nil, fmt.Errorf("the runner was not started: %w", err)
 	}
-	return record.JID, nil
+	d.hub.Send("salt/run/"+record.JID+"/new", describeRunner(record))
+	return record, nil
 }
 
-// The rest implements runners.Master.
-
-func (d desk) Store() job.Store {
-	return d.jobs.ledger
+func describeRunner(record *job.Job) *value.Dict {
+	calls := record.Request.Calls
+	return value.DictOf("jid", record.JID, "user", record.User, "fun", calls.Function(), "fun_args", calls.Arguments()).Clone()
 }
 
-func (d desk) LastBeat(jid, minion string) wire.Run {
-	return d.jobs.running(jid, minion)
-}
-
-func (d desk) Presence(ctx context.Context, kind string, target value.Value, ping time.Duration) ([]runners.Presence, error) {
-	if err := d.enter(); err != nil {
-		return nil, err
+// launch runs a recorded runner and commits its return, unless this process is doing so already.
+func (d desk) launch(record *job.Job) *runnerJob {
+	running := &runnerJob{done: make(chan struct{})}
+	if other, found := d.running.LoadOrStore(record.JID, running); found {
+		return other.(*runnerJob)
 	}
-	ids, err := d.match(kind, target, "")
-	found := make([]runners.Presence, len(ids))
-	var pinging sync.WaitGroup
-	for i, id := range ids {
-		found[i].ID = id
-		daemon := d.roster.ready(id)
-		if daemon == nil || !daemon.peer.Alive() {
-			continue
+	request, id := record.Request.Calls[0], value.Str(record.Request.Target)
+	request.Function = strings.TrimPrefix(request.Function, runnerPrefix)
+	go func() {
+		defer close(running.done)
+		defer d.running.Delete(record.JID)
+		alive, ended := context.WithCancel(d.ctx)
+		go d.beatFor(alive, record.JID, id)
+		running.returned, running.raised = d.runRunner(d.ctx, record.JID, request)
+		ended()
+		// One that the master's stopping cut short has no return, and can be resumed.
+		for d.ctx.Err() == nil && d.jobs.finishOwn(d.ctx, record.JID, id, running.returned) != nil && sleep(d.ctx, retryInterval) {
+			d.log.Debug("cannot record a runner's result yet", "jid", record.JID)
 		}
-		found[i].Up, found[i].Version = true, daemon.version
-		found[i].Address, _, _ = net.SplitHostPort(daemon.peer.Address.String())
-		if ping > 0 {
-			pinging.Go(func() { found[i].Up = daemon.answers(ctx, ping) })
+		if d.ctx.Err() != nil {
+			running.raised = errors.New("the master stopped before the runner's result was recorded")
+			return
 		}
+		d.hub.Publish("salt/run/"+record.JID+"/ret", len(running.returned.Data), func() *value.Dict {
+			result, data := running.returned.Result(), describeRunner(record)
+			data.Update(value.DictOf("return", result.Value, "retcode", result.Retcode, "success", result.Succeeded()))
+			return data
+		})
+	}()
+	return running
+}
+
+// beatFor keeps a runner that was resumed after a restart from being shown as silent.
+func (m *Master) beatFor(ctx context.Context, jid, id string) {
+	const interval = 5 * time.Second
+	for sleep(ctx, interval) {
+		_ = m.jobs.beat(ctx, id, wire.Run{JID: jid, Claim: ownClaim}) // There will be another.
 	}
-	pinging.Wait()
-	return found, err
 }
 
-func (d desk) Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error) {
-	known := d.storedGrains(id)
-	known.Update(grains)
-	rendered, err := d.renderPillar(ctx, id, known, request)
-	return rendered.Data, err
-}
-
-func (d desk) Grains(id string) *value.Dict {
-	return d.storedGrains(id)
-}
-
-func (d desk) Local(ctx context.Context, request job.Call) (job.Result, error) {
-	as, err := d.self()
+// Resume implements runners.Master.
+func (d desk) Resume(ctx context.Context, jid string) (job.Return, error) {
+	if _, err := job.TimeOf(jid); err != nil {
+		return job.Return{}, err
+	}
+	// Looked up first, so that one which ends just now is found here or in the store.
+	live, isLive := d.running.Load(jid)
+	record, err := d.jobs.ledger.Job(ctx, jid)
 	if err != nil {
-		return job.Result{}, err
+		return job.Return{}, err
 	}
-	return call.Run(ctx, d.machine.NewEnv(as), request.Function, request.Args, request.Kwargs)
+	request := record.Request.Calls[0]
+	function, isRunner := strings.CutPrefix(request.Function, runnerPrefix)
+	// A minion can give its own jobs any function's name, so those are never run here for anyone else.
+	if request.Function = function; !isRunner || !record.Own || strings.HasPrefix(record.User, acl.MinionPrefix) && record.User != d.user.Recorded() {
+		return job.Return{}, fmt.Errorf("the job %s is not an orchestration", jid)
+	}
+	if err := errors.Join(d.check(acl.Action{Kind: acl.SeeJob, Owner: record.User}), d.check(acl.Action{Kind: acl.Runner, Calls: job.Calls{request}})); err != nil {
+		return job.Return{}, err
+	}
+	if isLive {
+		return live.(*runnerJob).await(ctx)
+	}
+	d.resuming.Lock()
+	returned, running, err := d.relaunch(ctx, record, function)
+	d.resuming.Unlock()
+	if running != nil {
+		return running.await(ctx)
+	}
+	return returned, err
+}
+
+// relaunch gives a runner's stored return or, if it has none, runs the runner again.
+func (d desk) relaunch(ctx context.Context, record *job.Job, function string) (returned job.Return, _ *runnerJob, err error) {
+	if live, found := d.running.Load(record.JID); found {
+		return returned, live.(*runnerJob), nil
+	}
+	targets, err := d.jobs.ledger.Targets(ctx, record.JID)
+	switch {
+	case err != nil:
+		return returned, nil, err
+	case len(targets) == 1 && targets[0].State == job.StateReturned:
+		err = job.WithData(ctx, d.jobs.ledger, record.JID, targets, func(target job.Target) error {
+			returned = target.Return
+			return nil
+		})
+		return returned, nil, err
+	case !orchestrate.IsResumable(function):
+		return returned, nil, fmt.Errorf("the runner %s was interrupted, and may have made some of its changes", function)
+	}
+	return returned, d.launch(record), nil
 }

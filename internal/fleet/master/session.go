@@ -50,6 +50,12 @@ func sessionRoutes() bus.Routes[*session] {
 	bus.Route(routes, wire.GetHash, (*session).hash)
 	bus.Route(routes, wire.GetPart, (*session).part)
 	bus.Route(routes, wire.GetUpload, (*session).upload)
+	bus.Route(routes, wire.Started, (*session).started)
+	bus.Route(routes, wire.SendEvent, (*session).event)
+	bus.Route(routes, wire.Share, (*session).share)
+	bus.Route(routes, wire.GetMine, (*session).getMine)
+	bus.Route(routes, wire.Publish, (*session).publish)
+	bus.Route(routes, wire.RunRunner, (*session).runRunner)
 	return routes
 }
 
@@ -94,6 +100,9 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 		return refuse("the master takes only minions, and this asks to be a %.20q", hello.Role)
 	}
 	status, err := s.keys.Ask(ctx, keys.Key{ID: hello.ID, Public: s.peer.Key, Role: hello.Role}, func() bool { return s.vouched(hello) })
+	if err == nil {
+		s.announceAuth(hello.ID, status)
+	}
 	switch {
 	case errors.Is(err, keys.ErrRefused):
 		return refuse("%v", err)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"brine/internal/fleet/events"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
 )
@@ -19,6 +20,7 @@ const tickInterval = 200 * time.Millisecond
 type tracker struct {
 	ledger   *ledger
 	roster   *roster
+	hub      *events.Hub
 	settings settings
 	log      *slog.Logger
 	// recovered is closed once the unfinished jobs of earlier masters have been read.
@@ -43,8 +45,8 @@ type offer struct {
 	wire.JobOffer
 }
 
-func newTracker(ledger *ledger, roster *roster, chosen settings, log *slog.Logger) *tracker {
-	return &tracker{ledger: ledger, roster: roster, settings: chosen, log: log,
+func newTracker(ledger *ledger, roster *roster, hub *events.Hub, chosen settings, log *slog.Logger) *tracker {
+	return &tracker{ledger: ledger, roster: roster, hub: hub, settings: chosen, log: log,
 		recovered: make(chan struct{}), queued: make(chan struct{}, 1), runs: map[string]*run{}}
 }
 
@@ -106,6 +108,9 @@ func (t *tracker) start(ctx context.Context, record job.Job, minions []string) (
 	for {
 		record.JID = t.nextJID()
 		started, err := t.newRun(record, targets)
+		if err == nil {
+			err = job.Foretell(ctx, record.JID)
+		}
 		if err != nil {
 			return "", err
 		}
@@ -123,6 +128,7 @@ func (t *tracker) start(ctx context.Context, record job.Job, minions []string) (
 			started.stop("The job store failed as the job was being recorded")
 			return "", fmt.Errorf("no job was started: %w", err)
 		}
+		t.announceJob(started.record, minions)
 		started.release(time.Now())
 		return record.JID, nil
 	}

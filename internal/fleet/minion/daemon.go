@@ -60,7 +60,10 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 	defer stopSending()
 
 	m.adoptAll()
-	runStartup := sync.OnceFunc(func() { m.startOwn(startup) })
+	runStartup := sync.OnceFunc(func() {
+		m.startOwn(startup)
+		go m.announceStart()
+	})
 	go m.stayConnected(m.sending, nil, func(ctx context.Context, link *bus.Link) error {
 		err := m.facts.join(ctx, link, true)
 		if err == nil {

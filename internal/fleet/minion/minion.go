@@ -44,6 +44,8 @@ type settings struct {
 	StartupStates string   `salt:"startup_states"`
 	SLSList       []string `salt:"sls_list"`
 	TopFile       string   `salt:"top_file"`
+	MineEnabled   bool     `salt:"mine_enabled" default:"true"`
+	MineMinutes   float64  `salt:"mine_interval" default:"60"`
 }
 
 // address checks the settings that name the master.

@@ -114,14 +114,18 @@ func (t *task) claim(ctx context.Context) error {
 	return err
 }
 
-// execute runs the job's functions, and leaves the verdict in result.
+// execute runs the job's functions under watch, and leaves the verdict in result.
 func (t *task) execute(ctx context.Context) {
 	ctx, t.cancel = context.WithCancelCause(ctx)
 	defer t.cancel(nil)
 	t.watch()
+	t.run(ctx)
+}
+
+func (t *task) run(ctx context.Context) {
 	view := t.files.View(t.entry.Run.JID)
 	given := call.Job{
-		JID: t.entry.Run.JID, ID: t.id, Files: view, Pillars: pillars{t.facts}, GrainSource: t.facts, Processes: t,
+		JID: t.entry.Run.JID, ID: t.id, Files: view, Pillars: pillars{t.facts}, GrainSource: t.facts, Processes: t, Master: upstream{t.Minion},
 		Progress: func(step *call.Step, done, total int) {
 			t.progress.Store(&job.Progress{Step: step.ID, Done: done, Total: total})
 		},

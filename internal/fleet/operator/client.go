@@ -11,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"brine/internal/fleet/events"
 	"brine/internal/fleet/keys"
 	"brine/internal/job"
 )
@@ -107,13 +108,17 @@ func (c *Client) Start(ctx context.Context, wanted job.Request) (job.Started, er
 // Follow implements job.Client. If the master stops, it waits for the next, and goes on from the store.
 func (c *Client) Follow(ctx context.Context, jid string, each func(job.Target) error) error {
 	each = job.Once(each)
+	return c.askAcrossRestarts(ctx, request{Ask: askFollow, JID: jid}, func(got reply) error { return each(got.Target) })
+}
+
+func (c *Client) askAcrossRestarts(ctx context.Context, asked request, each func(reply) error) error {
 	patient := *c
 	for {
-		_, err := patient.ask(ctx, request{Ask: askFollow, JID: jid}, nil, func(got reply) error { return each(got.Target) })
+		_, err := patient.ask(ctx, asked, nil, each)
 		if !errors.Is(err, errLost) {
 			return err
 		}
-		c.Log.Warn("the master has stopped; the job goes on, and this waits for the master to come back", "jid", jid)
+		c.Log.Warn("the master has stopped; jobs go on, and this waits for the master to come back")
 		patient.Patience = resumeTime
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -128,7 +133,15 @@ func (c *Client) Cancel(ctx context.Context, jid string) ([]string, error) {
 // Runner implements Service.
 func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (string, job.Return, error) {
 	got, err := c.ask(ctx, request{Ask: askRunner, Runner: runner, Async: async}, nil, nil)
+	if errors.Is(err, errLost) {
+		err = fmt.Errorf("%w; if this was an orchestration, find it with `brine run jobs.list_jobs`, and go on with `brine run state.resume JID`", err)
+	}
 	return got.Started.JID, got.Return, err
+}
+
+// Events implements Service. If the master stops, it waits for the next.
+func (c *Client) Events(ctx context.Context, pattern string, each func(events.Event) error) error {
+	return c.askAcrossRestarts(ctx, request{Ask: askEvents, Tags: pattern}, func(got reply) error { return each(got.Event) })
 }
 
 // Keys implements Service.

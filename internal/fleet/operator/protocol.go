@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"brine/internal/config"
+	"brine/internal/fleet/events"
 	"brine/internal/fleet/keys"
 	"brine/internal/job"
 	"brine/internal/lang/msgpack"
@@ -26,6 +27,8 @@ type Service interface {
 	Cancel(ctx context.Context, jid string) ([]string, error)
 	// Runner runs a function on the master. The jid is empty unless it was recorded, which it always is with async.
 	Runner(ctx context.Context, request job.Call, async bool) (jid string, returned job.Return, err error)
+	// Events calls each for the events whose tags fit a glob, from now until ctx ends or each fails.
+	Events(ctx context.Context, pattern string, each func(events.Event) error) error
 	// Keys lists every key.
 	Keys(ctx context.Context) ([]keys.Key, error)
 	// MoveKeys is keys.Table's Move.
@@ -47,6 +50,7 @@ const (
 	askFollow   = "follow"
 	askCancel   = "cancel"
 	askRunner   = "runner"
+	askEvents   = "events"
 	askKeys     = "keys"
 	askMoveKeys = "move"
 	askUpload   = "upload"
@@ -60,6 +64,7 @@ type request struct {
 	Job    job.Request `msg:"job"`
 	JID    string      `msg:"jid"`
 	Runner job.Call    `msg:"runner"`
+	Tags   string      `msg:"tags"`
 	Async  bool        `msg:"async"`
 	Keys   []keys.Key  `msg:"keys"`
 	To     keys.Status `msg:"to"`
@@ -70,11 +75,12 @@ type reply struct {
 	Error   string `msg:"error"`
 	NoMatch bool   `msg:"no_match"`
 
-	Started job.Started `msg:"started"`
-	Target  job.Target  `msg:"target"`
-	Return  job.Return  `msg:"return"`
-	Keys    []keys.Key  `msg:"keys"`
-	Hash    string      `msg:"hash"`
+	Started job.Started  `msg:"started"`
+	Target  job.Target   `msg:"target"`
+	Return  job.Return   `msg:"return"`
+	Keys    []keys.Key   `msg:"keys"`
+	Hash    string       `msg:"hash"`
+	Event   events.Event `msg:"event"`
 }
 
 func write[T any](to io.Writer, message T) error {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"brine/internal/fleet/acl"
+	"brine/internal/fleet/events"
 	"brine/internal/host/account"
 	"brine/internal/job"
 )
@@ -136,6 +137,8 @@ func answer(ctx context.Context, service Service, asked request, to io.Writer) (
 		last.Started.Minions, err = service.Cancel(ctx, asked.JID)
 	case askRunner:
 		last.Started.JID, last.Return, err = service.Runner(ctx, asked.Runner, asked.Async)
+	case askEvents:
+		err = service.Events(ctx, asked.Tags, func(event events.Event) error { return write(to, reply{Event: event}) })
 	case askKeys:
 		last.Keys, err = service.Keys(ctx)
 	case askMoveKeys:

@@ -6,10 +6,14 @@ import (
 	"time"
 
 	"brine/internal/call"
+	"brine/internal/fleet/events"
 	"brine/internal/fleet/operator"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/lang/value"
+	"brine/internal/modules/event"
+	"brine/internal/modules/mine"
+	"brine/internal/store/sqlstore"
 )
 
 // Master is the master that a runner runs on. The jobs that it starts are its user's, and need that user's permission.
@@ -25,8 +29,13 @@ type Master interface {
 	Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error)
 	// Grains returns those that a minion last reported.
 	Grains(id string) *value.Dict
-	// Local runs an execution function on the master's own machine.
-	Local(ctx context.Context, request job.Call) (job.Result, error)
+	// Local runs an execution function on the master's own machine, as part of the job jid. journal may be nil.
+	Local(ctx context.Context, jid string, journal call.Journal, request job.Call) (job.Result, error)
+	// Resume gives a runner's return: by waiting for it, from the store, or by running an interrupted orchestration again.
+	Resume(ctx context.Context, jid string) (job.Return, error)
+	// Records holds what the master keeps besides jobs.
+	Records() *sqlstore.Store
+	Hub() *events.Hub
 }
 
 // Presence is what is known of one minion's daemon.
@@ -41,6 +50,12 @@ type masterKey struct{}
 // With returns the context to run a runner in.
 func With(ctx context.Context, master Master) context.Context {
 	return context.WithValue(ctx, masterKey{}, master)
+}
+
+// From returns the master that ctx runs on, if it does.
+func From(ctx context.Context) (Master, bool) {
+	master, ok := ctx.Value(masterKey{}).(Master)
+	return master, ok
 }
 
 func masterOf(ctx context.Context) Master {
@@ -66,6 +81,8 @@ func Register(r *call.Registry) {
 	call.AddQuery[NotPresent](r, "manage.not_present", "manage.list_not_state", "manage.not_joined", "manage.not_allowed", "manage.not_alived", "manage.not_reaped")
 	call.AddQuery[CachedGrains](r, "cache.grains")
 	call.AddQuery[ShowPillar](r, "pillar.show_pillar")
+	call.AddQuery[mine.Get](r, "mine.get")
+	call.AddFunction[event.SendFromMaster](r, "event.send")
 	call.AddFunction[Execute](r, "salt.execute")
 	call.AddFunction[Cmd](r, "salt.cmd")
 }

@@ -8,7 +8,6 @@ import (
 	"brine/internal/job"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
-	"brine/internal/lang/yaml"
 )
 
 // Execute runs a function on minions, and succeeds only if it does on each.
@@ -24,17 +23,7 @@ type Execute struct {
 
 // Run implements call.Function.
 func (a Execute) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
-	wanted := job.Call{Function: a.Function, Kwargs: &value.Dict{}}
-	for _, arg := range a.Args {
-		// As on a command line, NAME=VALUE is a keyword.
-		word, isText := arg.(string)
-		if _, keywords := call.ParseArguments([]string{word}, func(_, text string) value.Value { return yaml.ParseArgument(text) }); isText && keywords.Len() > 0 {
-			wanted.Kwargs.Update(keywords)
-		} else {
-			wanted.Args = append(wanted.Args, arg)
-		}
-	}
-	wanted.Kwargs.Update(a.Kwargs)
+	wanted := call.Written(a.Function, a.Args, a.Kwargs)
 	master := masterOf(ctx)
 	started, err := master.Start(ctx, job.Request{Calls: job.Calls{wanted}, Target: a.Target, TargetType: a.TargetType, Timeout: a.Timeout})
 	if err != nil {
@@ -58,8 +47,8 @@ type Cmd struct {
 }
 
 // Run implements call.Function.
-func (a Cmd) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
-	result, err := masterOf(ctx).Local(ctx, job.Call{Function: a.Function, Args: a.Args, Kwargs: a.Kwargs})
+func (a Cmd) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	result, err := masterOf(ctx).Local(ctx, env.JID, nil, job.Call{Function: a.Function, Args: a.Args, Kwargs: a.Kwargs})
 	result.Outputter = "" // Those that suit a return expect it under a minion's id.
 	return result, err
 }

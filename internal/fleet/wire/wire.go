@@ -5,6 +5,7 @@
 package wire
 
 import (
+	"brine/internal/call"
 	"brine/internal/fleet/bus"
 	"brine/internal/job"
 	"brine/internal/lang/value"
@@ -40,6 +41,14 @@ const (
 	GetHash   bus.Method[FileQuery, TreeEntry] = "hash"
 	GetPart   bus.Method[FileQuery, []byte]    = "part"
 	GetUpload bus.Method[UploadQuery, []byte]  = "upload"
+
+	Started   bus.Method[None, None]                  = "started"
+	SendEvent bus.Method[Event, None]                 = "event"
+	Share     bus.Method[call.MineChange, None]       = "share"
+	GetMine   bus.Method[call.MineQuery, *value.Dict] = "mine"
+	// Publish and RunRunner start work, so they are never repeated.
+	Publish   bus.Method[job.Request, []job.Target] = "publish"
+	RunRunner bus.Method[job.Call, job.Return]      = "runner"
 )
 
 // What a master asks of a minion daemon.
@@ -142,6 +151,14 @@ type OwnJob struct {
 	Seal []byte `msg:"seal"`
 	// Calls is a job.Calls, of at most MaxOwnCalls bytes.
 	Calls job.Packed `msg:"calls"`
+}
+
+// Event is one that the sender fires.
+type Event struct {
+	Tag  string     `msg:"tag"`
+	Data job.Packed `msg:"data"`
+	// Bare shows Data as the event's own, as a beacon's is, and not under the key "data".
+	Bare bool `msg:"bare"`
 }
 
 // TreeQuery asks for the listing of an environment.

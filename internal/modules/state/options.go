@@ -69,9 +69,11 @@ type Options struct {
 	Terse bool `salt:"terse,keyword"`
 	// SyncModules first fetches the tree's own Python, as a highstate always does.
 	SyncModules bool `salt:"sync_mods,keyword"`
+	// Events sends each state's result to the master as an event.
+	Events bool `salt:"state_events,keyword"`
 
 	_ bind.Ignored     `salt:"orchestration_jid cache_name,keyword"`
-	_ bind.Unsupported `salt:"localconfig cache state_events,keyword"`
+	_ bind.Unsupported `salt:"localconfig cache,keyword"`
 }
 
 // lenient is Options for a function that, as in Salt, lets unknown keywords pass.
@@ -82,6 +84,7 @@ type lenient struct {
 
 type runSettings struct {
 	Failhard    bool     `salt:"failhard"`
+	Events      bool     `salt:"state_events"`
 	StateData   string   `salt:"state_data"`
 	TopFile     string   `salt:"state_top"`
 	Disabled    []string `salt:"disabled_requisites"`
@@ -225,6 +228,7 @@ func (s *session) run(ctx context.Context, steps, wanted []*sls.Step) job.Result
 	return engine.Run(ctx, s.env, steps, wanted, engine.Options{
 		Failhard: s.settings.Failhard,
 		Mock:     s.options.Mock,
+		Events:   s.options.Events || s.settings.Events,
 		Terse:    s.options.Terse || s.settings.StateData == "terse",
 	})
 }

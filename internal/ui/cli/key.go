@@ -18,7 +18,6 @@ import (
 	"brine/internal/fleet/operator"
 	"brine/internal/fleet/pki"
 	"brine/internal/job"
-	"brine/internal/lang/glob"
 	"brine/internal/lang/value"
 )
 
@@ -86,7 +85,7 @@ func (f *keyFlags) choose(action string) func(string) error {
 }
 
 func (f *keyFlags) matches(id string) bool {
-	return slices.ContainsFunc(strings.Split(f.pattern, ","), func(pattern string) bool { return pattern == id || glob.Match(pattern, id) })
+	return keys.InGlobs(f.pattern, id)
 }
 
 func (a *App) runKey(ctx context.Context, options *keyFlags) error {
@@ -122,29 +121,12 @@ func (c *console) printKeys(groups *value.Dict) error {
 	return c.print(job.Result{Value: groups, Outputter: "key"})
 }
 
-// byStatus groups the ids of keys. Each of the given statuses is there even if it has none.
-func byStatus(chosen []keys.Key, statuses ...keys.Status) *value.Dict {
-	groups := &value.Dict{}
-	for _, status := range statuses {
-		groups.Set(string(status), value.NewList())
-	}
-	for _, key := range chosen {
-		if !groups.Has(string(key.Status)) {
-			groups.Set(string(key.Status), value.NewList())
-		}
-		groups.At(string(key.Status)).(*value.List).Append(key.ID)
-	}
-	return groups
-}
-
 func (c *console) listKeys(all []keys.Key, wanted string) error {
 	if wanted == "all" || wanted == "*" {
-		return c.printKeys(byStatus(all, keys.Accepted, keys.Pending, keys.Rejected, keys.Denied))
+		return c.printKeys(keys.ByStatus(all, keys.Statuses()...))
 	}
-	for start, status := range map[string]keys.Status{"acc": keys.Accepted, "pre": keys.Pending, "un": keys.Pending, "rej": keys.Rejected, "den": keys.Denied} {
-		if strings.HasPrefix(wanted, start) {
-			return c.printKeys(byStatus(slices.DeleteFunc(all, func(key keys.Key) bool { return key.Status != status }), status))
-		}
+	if status := keys.StatusNamed(wanted); status != "" {
+		return c.printKeys(keys.ByStatus(slices.DeleteFunc(all, func(key keys.Key) bool { return key.Status != status }), status))
 	}
 	return usagef("--list takes accepted, unaccepted, rejected, denied or all, not %q", wanted)
 }
@@ -159,11 +141,7 @@ func (c *console) showKeys(all []keys.Key, options *keyFlags, show func(crypto.P
 			return err
 		}
 	}
-	for _, key := range all {
-		if options.matches(key.ID) {
-			value.MergeInto(groups, value.DictOf(string(key.Status), value.DictOf(key.ID, show(key.Public))), false)
-		}
-	}
+	groups.Update(keys.Show(all, options.pattern, show))
 	return c.printKeys(groups)
 }
 
@@ -179,7 +157,7 @@ func (a *App) changeKeys(ctx context.Context, console *console, options *keyFlag
 		return nil
 	}
 	console.note("The following keys are going to be %s:", done)
-	if err := console.printKeys(byStatus(chosen)); err != nil {
+	if err := console.printKeys(keys.ByStatus(chosen)); err != nil {
 		return err
 	}
 	if !options.yes {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"brine/internal/call"
+	"brine/internal/fleet/master"
 	"brine/internal/fleet/operator"
-	"brine/internal/fleet/runners"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 )
@@ -58,6 +58,9 @@ func (a *App) runRunner(ctx context.Context, options *runFlags, words []string) 
 	}
 	request := job.Call{Function: words[0]}
 	request.Args, request.Kwargs = options.arguments.parse(words[1:])
+	if request.Function == "state.event" {
+		return console.printEvents(ctx, request)
+	}
 	var jid string
 	var returned job.Return
 	question := func(service operator.Service) (err error) {
@@ -85,7 +88,7 @@ func (a *App) runRunner(ctx context.Context, options *runFlags, words []string) 
 }
 
 func (c *console) listRunners(prefix string) error {
-	catalog := call.NewRegistry(runners.Register).Functions
+	catalog := master.Runners().Functions
 	listed := &value.Dict{}
 	for _, name := range catalog.Names() {
 		if strings.HasPrefix(name, prefix) {

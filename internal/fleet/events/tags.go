@@ -1,0 +1,39 @@
+package events
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const maxTag = 1024
+
+// CheckMinionTag refuses a tag that would pass for the master's, or for another minion's.
+func CheckMinionTag(tag, minion string) error {
+	if tag == "" || len(tag) > maxTag || !utf8.ValidString(tag) || strings.ContainsFunc(tag, unicode.IsControl) {
+		return fmt.Errorf("an event's tag must be 1 to %d bytes of printable text", maxTag)
+	}
+	parts := append(strings.Split(tag, "/"), "", "", "", "")
+	allowed := true
+	switch area := parts[1]; {
+	case parts[0] != "salt":
+		allowed = tag != "minion_start" && tag != "syndic_start"
+	case area == "minion" || area == "beacon" || area == "state_result":
+		// A glob's * also matches slashes, so salt/minion/ID/x/start would pass for a start.
+		allowed = parts[2] == minion && (area != "minion" || !strings.HasSuffix(tag, "/start"))
+	case area == "job":
+		allowed = parts[3] == "prog" && parts[4] == minion && strings.Count(tag, "/") == 5 && isDigits(parts[2]) && isDigits(parts[5])
+	default:
+		allowed = !slices.Contains([]string{"auth", "cloud", "fileserver", "key", "netapi", "presence", "run", "syndic", "wheel"}, area)
+	}
+	if !allowed {
+		return fmt.Errorf("the tag %q is kept for the master or for another minion", tag)
+	}
+	return nil
+}
+
+func isDigits(text string) bool {
+	return text != "" && strings.Trim(text, "0123456789") == ""
+}

@@ -1,0 +1,132 @@
+package master
+
+import (
+	"context"
+	"time"
+
+	"brine/internal/fleet/acl"
+	"brine/internal/fleet/bus"
+	"brine/internal/fleet/events"
+	"brine/internal/fleet/keys"
+	"brine/internal/fleet/pki"
+	"brine/internal/fleet/wire"
+	"brine/internal/job"
+	"brine/internal/lang/value"
+)
+
+const maxEventData = 1 << 20
+
+// Events shows every minion's results, so it needs what the runner state.event needs.
+func (d desk) Events(ctx context.Context, pattern string, each func(events.Event) error) error {
+	if err := d.enter(); err != nil {
+		return err
+	}
+	if err := d.check(acl.Action{Kind: acl.Runner, Calls: job.Calls{{Function: "state.event"}}}); err != nil {
+		return err
+	}
+	listener := d.hub.Listen(pattern)
+	defer listener.Close()
+	for {
+		event, err := listener.Next(ctx)
+		if err == nil {
+			err = each(event)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Hub implements runners.Master.
+func (m *Master) Hub() *events.Hub {
+	return m.hub
+}
+
+func (s *session) event(ctx context.Context, sent wire.Event) (wire.None, error) {
+	if err := events.CheckMinionTag(sent.Tag, s.id); err != nil {
+		return wire.None{}, bus.Refuse("%v", err)
+	}
+	size := sent.Data.PlainSize()
+	if size > maxEventData {
+		return wire.None{}, bus.Refuse("an event's data is %d bytes, and the limit is %d", size, maxEventData)
+	}
+	if _, err := job.Unpack[*value.Dict](sent.Data); err != nil {
+		return wire.None{}, bus.Refuse("an event's data cannot be read: %v", err)
+	}
+	if err := s.roster.spendOnEvent(ctx, s.id, size); err != nil {
+		return wire.None{}, err
+	}
+	s.hub.Publish(sent.Tag, size, func() *value.Dict {
+		data, _ := job.Unpack[*value.Dict](sent.Data) // It was read above.
+		if !sent.Bare || data == nil {
+			data = value.DictOf("data", data, "pretag", nil, "cmd", "_minion_event")
+		}
+		data.Update(value.DictOf("id", s.id, "tag", sent.Tag))
+		return data
+	})
+	return wire.None{}, nil
+}
+
+// started is told once by each run of a daemon, so a master's restart does not look like that of every minion.
+func (s *session) started(ctx context.Context, none wire.None) (wire.None, error) {
+	if err := s.roster.spendOnEvent(ctx, s.id, 0); err != nil {
+		return none, err
+	}
+	tag := "salt/minion/" + s.id + "/start"
+	said := "Minion " + s.id + " started at " + time.Now().Format(time.ANSIC)
+	s.hub.Send(tag, value.DictOf("id", s.id, "data", said, "tag", tag, "pretag", nil, "cmd", "_minion_event"))
+	return none, nil
+}
+
+func (s *session) announceAuth(id string, status keys.Status) {
+	act := map[keys.Status]string{keys.Accepted: "accept", keys.Pending: "pend", keys.Rejected: "reject", keys.Denied: "denied"}[status]
+	s.hub.Publish("salt/auth", 0, func() *value.Dict {
+		return value.DictOf("id", id, "act", act, "result", status == keys.Accepted || status == keys.Pending, "pub", pki.PublicPEM(s.peer.Key))
+	})
+}
+
+func (t *tracker) announceJob(record *job.Job, minions []string) {
+	t.hub.Publish("salt/job/"+record.JID+"/new", 0, func() *value.Dict {
+		request := record.Request
+		return value.DictOf("jid", record.JID, "tgt", request.Target, "tgt_type", request.TargetType, "user", record.User,
+			"fun", request.Calls.Function(), "arg", request.Calls.Arguments(), "minions", value.ListOf(minions), "missing", value.NewList()).Clone()
+	})
+}
+
+// announceOutcome tells of a target that a commit has just settled. record may be nil, and is then read if anyone listens.
+func (t *tracker) announceOutcome(jid string, record *job.Job, target job.Target) {
+	if target.State != job.StateReturned {
+		t.hub.Publish("salt/job/"+jid+"/missing/"+target.Minion, 0, func() *value.Dict {
+			return value.DictOf("jid", jid, "id", target.Minion, "outcome", string(target.Outcome()), "reason", target.Reason, "success", false)
+		})
+		return
+	}
+	t.hub.Publish("salt/job/"+jid+"/ret/"+target.Minion, len(target.Return.Data), func() *value.Dict {
+		result := target.Result()
+		data := value.DictOf("cmd", "_return", "jid", jid, "id", target.Minion, "return", result.Value, "retcode", result.Retcode, "success", result.Succeeded())
+		if result.Outputter != "" {
+			data.Set("out", result.Outputter)
+		}
+		known := record
+		if known == nil {
+			known, _ = t.ledger.Job(context.Background(), jid) // The verdict is still worth telling without it.
+		}
+		if known != nil {
+			data.Update(value.DictOf("fun", known.Request.Calls.Function(), "fun_args", known.Request.Calls.Arguments()).Clone())
+		}
+		return data
+	})
+}
+
+// announceChange tells of a change that took effect. One that was refused or repeated has left an earlier time on its target.
+func (t *tracker) announceChange(proposed *proposal, open *run, stored job.Target) {
+	wanted := proposed.change.To
+	if proposed.own || stored.State != wanted.State || stored.State.Open() || stored.Changed.Sub(wanted.Changed).Abs() > time.Microsecond {
+		return
+	}
+	var record *job.Job
+	if open != nil {
+		record = open.record
+	}
+	t.announceOutcome(proposed.change.JID, record, wanted)
+}

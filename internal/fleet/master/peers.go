@@ -1,0 +1,88 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"brine/internal/call"
+	"brine/internal/fleet/acl"
+	"brine/internal/fleet/bus"
+	"brine/internal/job"
+	"brine/internal/lang/value"
+)
+
+// peerDesk is the master as the settings peer and peer_run let a minion use it.
+func (s *session) peerDesk() desk {
+	return desk{s.Master, s.rules.Peer(s.id)}
+}
+
+// refuse keeps a minion from asking again, since the job may have started.
+func refuse(err error) error {
+	if err == nil {
+		return nil
+	}
+	return bus.Refuse("%v", err)
+}
+
+func (s *session) publish(ctx context.Context, asked job.Request) ([]job.Target, error) {
+	for _, each := range asked.Calls {
+		if strings.HasPrefix(each.Function, "publish.") {
+			return nil, bus.Refuse("a published job cannot publish another")
+		}
+	}
+	if s.asksOfPillar(asked.TargetType, asked.Target) {
+		return nil, bus.Refuse("a minion may match on the pillar of others only by exact values")
+	}
+	if err := s.roster.spendOnOwnJob(ctx, s.id, 0); err != nil {
+		return nil, err
+	}
+	request := job.Request{Calls: asked.Calls, Target: asked.Target, TargetType: asked.TargetType, Timeout: asked.Timeout}
+	targets, err := local{desk: s.peerDesk()}.Publish(ctx, request)
+	return targets, refuse(err)
+}
+
+func (s *session) runRunner(ctx context.Context, request job.Call) (job.Return, error) {
+	if err := s.roster.spendOnOwnJob(ctx, s.id, 0); err != nil {
+		return job.Return{}, err
+	}
+	_, returned, err := s.peerDesk().Runner(ctx, request, false)
+	return returned, refuse(err)
+}
+
+// local implements call.Master for what runs on the master itself: orchestration, the reactor, and pillar templates.
+type local struct {
+	desk desk
+	// reader is the minion whose pillar is being rendered, if any.
+	reader string
+}
+
+func (m *Master) localAdmin(name string) desk {
+	return desk{m, acl.User{Name: name, Admin: true}}
+}
+
+func (l local) SendEvent(_ context.Context, tag string, data *value.Dict) error {
+	l.desk.hub.Send(tag, data.Clone())
+	return nil
+}
+
+func (local) Share(context.Context, call.MineChange) error {
+	return errors.New("only a minion has entries in the mine")
+}
+
+func (l local) Mine(_ context.Context, query call.MineQuery) (*value.Dict, error) {
+	return l.desk.readMine(query, l.reader)
+}
+
+func (l local) Publish(ctx context.Context, request job.Request) ([]job.Target, error) {
+	started, err := l.desk.Start(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return job.Collect(ctx, l.desk, started.JID)
+}
+
+func (l local) Runner(ctx context.Context, request job.Call) (job.Return, error) {
+	_, returned, err := l.desk.Runner(ctx, request, false)
+	return returned, err
+}

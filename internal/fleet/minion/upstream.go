@@ -1,0 +1,78 @@
+package minion
+
+import (
+	"context"
+	"time"
+
+	"brine/internal/call"
+	"brine/internal/fleet/bus"
+	"brine/internal/fleet/journal"
+	"brine/internal/fleet/wire"
+	"brine/internal/job"
+	"brine/internal/lang/value"
+)
+
+// upstream implements call.Master.
+type upstream struct {
+	minion *Minion
+}
+
+func (u upstream) SendEvent(ctx context.Context, tag string, data *value.Dict) error {
+	packed, err := job.Pack(data)
+	if err == nil {
+		_, err = wire.SendEvent.Ask(ctx, u.minion.inJob, wire.Event{Tag: tag, Data: packed})
+	}
+	return err
+}
+
+func (u upstream) Share(ctx context.Context, change call.MineChange) error {
+	_, err := wire.Share.Ask(ctx, u.minion.inJob, change)
+	return err
+}
+
+func (u upstream) Mine(ctx context.Context, query call.MineQuery) (*value.Dict, error) {
+	return wire.GetMine.Ask(ctx, u.minion.inJob, query)
+}
+
+func (u upstream) Publish(ctx context.Context, request job.Request) ([]job.Target, error) {
+	return wire.Publish.Ask(ctx, u.once, request)
+}
+
+func (u upstream) Runner(ctx context.Context, request job.Call) (job.Return, error) {
+	return wire.RunRunner.Ask(ctx, u.once, request)
+}
+
+// once is a bus.Retrier that waits for a link, but does not ask twice.
+func (u upstream) once(ctx context.Context, try func(*bus.Link) error) (err error) {
+	if linkErr := u.minion.inJob(ctx, func(link *bus.Link) error {
+		err = try(link)
+		return nil
+	}); linkErr != nil {
+		return linkErr
+	}
+	return err
+}
+
+// announceStart tells the master that the daemon is up, and from then on keeps its mine fresh.
+func (m *Minion) announceStart() {
+	if _, err := wire.Started.Ask(m.working, m.untilAnswered, wire.None{}); err != nil && m.working.Err() == nil {
+		m.log.Warn("cannot tell the master that the minion has started", "error", err)
+	}
+	for m.settings.MineEnabled && m.settings.MineMinutes > 0 {
+		m.runUnrecorded(job.Call{Function: "mine.update"})
+		select {
+		case <-m.working.Done():
+			return
+		case <-time.After(time.Duration(m.settings.MineMinutes * float64(time.Minute))):
+		}
+	}
+}
+
+// runUnrecorded runs a function for the daemon's own ends. Only the log hears of a failure.
+func (m *Minion) runUnrecorded(wanted job.Call) {
+	own := m.newTask(journal.Header{Run: newRun(job.JIDAt(time.Now())), Calls: job.Calls{wanted}})
+	if own.run(m.working); !own.result.Succeeded() && m.working.Err() == nil {
+		m.log.Error("a function failed", "function", wanted.Function, "result", value.Str(own.result.Value))
+	}
+	own.runLast()
+}

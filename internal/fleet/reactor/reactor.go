@@ -1,0 +1,118 @@
+// Package reactor starts jobs in answer to events.
+package reactor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"brine/internal/call"
+	"brine/internal/config"
+	"brine/internal/fleet/events"
+	"brine/internal/fleet/operator"
+	"brine/internal/lang/glob"
+	"brine/internal/lang/render"
+	"brine/internal/lang/source"
+	"brine/internal/lang/value"
+)
+
+// Rules is the setting `reactor`.
+type Rules []rule
+
+type rule struct {
+	pattern string
+	// files are paths or salt:// addresses, and may be globs.
+	files []string
+}
+
+// Load reads the rules.
+func Load(settings *config.Config) (Rules, error) {
+	var rules Rules
+	for _, item := range value.OneOrMany(settings.Values.At("reactor")) {
+		byPattern, ok := item.(*value.Dict)
+		if !ok {
+			return nil, settings.Errorf("reactor", "reactor must be a list of dicts, each from a tag to its SLS files")
+		}
+		for pattern, files := range byPattern.All() {
+			added := rule{pattern: value.Str(pattern)}
+			for _, file := range value.OneOrMany(files) {
+				added.files = append(added.files, value.Str(file))
+			}
+			rules = append(rules, added)
+		}
+	}
+	return rules, nil
+}
+
+// Patterns lists the tags that the rules answer.
+func (r Rules) Patterns() []string {
+	patterns := make([]string, len(r))
+	for i, each := range r {
+		patterns[i] = each.pattern
+	}
+	return patterns
+}
+
+// Serve answers events in order until ctx ends. It starts each reaction's job, and does not wait for it.
+func (r Rules) Serve(ctx context.Context, listener *events.Listener, service operator.Service, log *slog.Logger, newEnv func() (*call.Env, error)) {
+	for ctx.Err() == nil {
+		event, err := listener.Next(ctx)
+		var env *call.Env
+		if err == nil {
+			env, err = newEnv()
+		}
+		if err == nil {
+			err = env.Protect(func() error { return r.answer(ctx, env, service, event) })
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Error("a reaction failed", "tag", event.Tag, "error", err)
+		}
+	}
+}
+
+func (r Rules) answer(ctx context.Context, env *call.Env, service operator.Service, event events.Event) error {
+	// Python that a template starts ends with the event.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var faults []error
+	for _, each := range r {
+		if !glob.Match(each.pattern, event.Tag) {
+			continue
+		}
+		for _, name := range each.files {
+			inputs, err := read(ctx, env, name)
+			faults = append(faults, err)
+			for _, input := range inputs {
+				input.Variables = value.DictOf("tag", event.Tag, "data", event.Data.Clone())
+				faults = append(faults, react(ctx, env, service, input))
+			}
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// read reads the files anew for each event, so that an edit needs no restart.
+func read(ctx context.Context, env *call.Env, name string) ([]render.Input, error) {
+	if address, inTree := call.ParseAddress(name, "base"); inTree {
+		file, err := env.Tree.Read(ctx, address.Saltenv, address.Path)
+		if err != nil {
+			return nil, err
+		}
+		return []render.Input{{File: file, Path: address.Path, Saltenv: address.Saltenv}}, nil
+	}
+	paths, _ := filepath.Glob(name)
+	if len(paths) == 0 {
+		paths = []string{name} // Reading it gives the error.
+	}
+	var inputs []render.Input
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return inputs, err
+		}
+		inputs = append(inputs, render.Input{File: &source.File{Name: path, Text: string(text)}, Saltenv: "base"})
+	}
+	return inputs, nil
+}
