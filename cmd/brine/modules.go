@@ -4,6 +4,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/functions"
 	"brine/internal/fleet/orchestrate"
+	"brine/internal/modules/acl"
 	"brine/internal/modules/aliases"
 	"brine/internal/modules/alternatives"
 	"brine/internal/modules/archive"
@@ -12,6 +13,7 @@ import (
 	"brine/internal/modules/cp"
 	"brine/internal/modules/cron"
 	"brine/internal/modules/debconf"
+	"brine/internal/modules/disk"
 	"brine/internal/modules/environ"
 	"brine/internal/modules/event"
 	"brine/internal/modules/file"
@@ -20,6 +22,7 @@ import (
 	"brine/internal/modules/grains"
 	"brine/internal/modules/hashutil"
 	"brine/internal/modules/hosts"
+	"brine/internal/modules/http"
 	"brine/internal/modules/ini"
 	"brine/internal/modules/kmod"
 	"brine/internal/modules/locale"
@@ -27,18 +30,24 @@ import (
 	"brine/internal/modules/match"
 	"brine/internal/modules/mine"
 	"brine/internal/modules/module"
+	"brine/internal/modules/mount"
+	"brine/internal/modules/network"
 	"brine/internal/modules/npm"
 	"brine/internal/modules/pillar"
 	"brine/internal/modules/pip"
 	"brine/internal/modules/pkg"
 	"brine/internal/modules/publish"
+	"brine/internal/modules/puppet"
 	"brine/internal/modules/random"
+	"brine/internal/modules/rsync"
 	"brine/internal/modules/service"
 	"brine/internal/modules/slsutil"
 	"brine/internal/modules/ssh"
 	"brine/internal/modules/state"
+	"brine/internal/modules/status"
 	"brine/internal/modules/sys"
 	"brine/internal/modules/sysctl"
+	"brine/internal/modules/system"
 	"brine/internal/modules/test"
 	"brine/internal/modules/timezone"
 	"brine/internal/modules/user"
@@ -49,6 +58,7 @@ import (
 // modules returns every function and state that a user can call.
 func modules() *call.Registry {
 	return call.NewRegistry(
+		acl.Register,
 		aliases.Register,
 		alternatives.Register,
 		archive.Register,
@@ -57,6 +67,7 @@ func modules() *call.Registry {
 		cp.Register,
 		cron.Register,
 		debconf.Register,
+		disk.Register,
 		environ.Register,
 		event.Register,
 		file.Register,
@@ -66,6 +77,7 @@ func modules() *call.Registry {
 		grains.Register,
 		hashutil.Register,
 		hosts.Register,
+		http.Register,
 		ini.Register,
 		kmod.Register,
 		locale.Register,
@@ -73,20 +85,26 @@ func modules() *call.Registry {
 		match.Register,
 		mine.Register,
 		module.Register,
+		mount.Register,
+		network.Register,
 		npm.Register,
 		orchestrate.Register,
 		pillar.Register,
 		pip.Register,
 		pkg.Register,
 		publish.Register,
+		puppet.Register,
 		python.Register,
 		random.Register,
+		rsync.Register,
 		service.Register,
 		slsutil.Register,
 		ssh.Register,
 		state.Register,
+		status.Register,
 		sys.Register,
 		sysctl.Register,
+		system.Register,
 		test.Register,
 		timezone.Register,
 		user.Register,
