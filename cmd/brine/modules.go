@@ -7,6 +7,7 @@ import (
 	"brine/internal/modules/acl"
 	"brine/internal/modules/aliases"
 	"brine/internal/modules/alternatives"
+	"brine/internal/modules/apache"
 	"brine/internal/modules/archive"
 	"brine/internal/modules/cmd"
 	"brine/internal/modules/config"
@@ -31,11 +32,13 @@ import (
 	"brine/internal/modules/mine"
 	"brine/internal/modules/module"
 	"brine/internal/modules/mount"
+	"brine/internal/modules/mysql"
 	"brine/internal/modules/network"
 	"brine/internal/modules/npm"
 	"brine/internal/modules/pillar"
 	"brine/internal/modules/pip"
 	"brine/internal/modules/pkg"
+	"brine/internal/modules/postgres"
 	"brine/internal/modules/publish"
 	"brine/internal/modules/puppet"
 	"brine/internal/modules/random"
@@ -52,6 +55,7 @@ import (
 	"brine/internal/modules/timezone"
 	"brine/internal/modules/user"
 	"brine/internal/modules/virtualenv"
+	"brine/internal/modules/x509"
 	"brine/internal/python"
 )
 
@@ -61,6 +65,7 @@ func modules() *call.Registry {
 		acl.Register,
 		aliases.Register,
 		alternatives.Register,
+		apache.Register,
 		archive.Register,
 		cmd.Register,
 		config.Register,
@@ -86,12 +91,14 @@ func modules() *call.Registry {
 		mine.Register,
 		module.Register,
 		mount.Register,
+		mysql.Register,
 		network.Register,
 		npm.Register,
 		orchestrate.Register,
 		pillar.Register,
 		pip.Register,
 		pkg.Register,
+		postgres.Register,
 		publish.Register,
 		puppet.Register,
 		python.Register,
@@ -109,5 +116,6 @@ func modules() *call.Registry {
 		timezone.Register,
 		user.Register,
 		virtualenv.Register,
+		x509.Register,
 	)
 }

@@ -29,6 +29,8 @@ type Case struct {
 	Needs   []string    `salt:"needs"`
 	Watch   []string    `salt:"watch"`
 	Differs []string    `salt:"differs"`
+	Fakes   []string    `salt:"fakes"`
+	Env     *value.Dict `salt:"env"`
 }
 
 // Suite is the cases of test/convergence, and the states that need none.
@@ -92,10 +94,7 @@ func (s Suite) Run(t *testing.T, registry *call.Registry) {
 		seen[one.State]++
 		t.Run(fmt.Sprintf("%s-%d", one.State, seen[one.State]), func(t *testing.T) {
 			t.Parallel()
-			for _, program := range one.Needs {
-				_, err := exec.LookPath(program)
-				Need(t, err == nil, program)
-			}
+			one.require(t)
 			if !one.System || InThrowaway(t) {
 				must(t, New(t, registry).Converge(one))
 			}
@@ -103,10 +102,32 @@ func (s Suite) Run(t *testing.T, registry *call.Registry) {
 	}
 }
 
+func (c Case) require(t *testing.T) {
+	t.Helper()
+	for _, program := range c.Needs {
+		_, err := exec.LookPath(program)
+		Need(t, err == nil, program)
+	}
+}
+
+// prepare gives the machine a case's variables and fakes, and runs its setup.
+func (m *Machine) prepare(one Case) {
+	m.t.Helper()
+	m.Environ.Set("T", m.Dir)
+	for name, text := range m.expand(one.Env.Copy()).All() {
+		m.Environ.Set(value.Str(name), value.Str(text))
+	}
+	for _, fake := range one.Fakes {
+		path, _ := m.Environ.Lookup("PATH")
+		m.Environ.Set("PATH", filepath.Join(projectRoot(m.t), "test/fakes", fake)+":"+path)
+	}
+	m.Shell(one.Setup)
+}
+
 // Converge returns the first of the three rules that a case breaks.
 func (m *Machine) Converge(one Case) error {
 	m.t.Helper()
-	m.Shell(one.Setup)
+	m.prepare(one)
 	args, watched := m.expand(one.Args), append([]string{m.Dir, m.Tree, m.Config.Dir}, one.Watch...)
 	if one.System {
 		watched = append(watched, "/etc")
