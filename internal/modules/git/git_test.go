@@ -1,0 +1,61 @@
+package git
+
+import (
+	"strings"
+	"testing"
+
+	"brine/internal/call"
+	"brine/internal/modules/statetest"
+)
+
+const repositories = `commit() { git -C $1 -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m $2; }
+git init -qb main origin; echo one >origin/file; git -C origin add file; commit origin one
+git clone -q origin edited; echo edit >edited/file
+git clone -q origin diverged; commit diverged mine
+commit origin two; mkdir full; touch full/mine
+`
+
+func TestLocalWorkIsNotLost(t *testing.T) {
+	machine := statetest.New(t, call.NewRegistry(Register))
+	machine.Shell(repositories)
+	for args, hint := range map[string]string{
+		"name: $T/origin, target: $T/edited":                  "force_reset",
+		"name: $T/origin, target: $T/edited, branch: other":   "force_checkout",
+		"name: $T/origin, target: $T/diverged":                "force_reset",
+		"name: $T/origin, target: $T/full":                    "force_clone",
+		"name: $T/nothing, target: $T/full, force_clone: yes": "ls-remote",
+		"name: --upload-pack=x, target: $T/new":               "dash",
+	} {
+		if _, err := machine.Apply("git.latest", "{"+args+"}"); err == nil || !strings.Contains(err.Error(), hint) {
+			t.Errorf("%s gave %v", args, err)
+		}
+	}
+	machine.Shell("grep -q edit edited/file; git -C diverged log | grep -q mine; test -e full/mine")
+}
+
+func TestAnIdentityFromTheTreeIsPrivateAndIsRemoved(t *testing.T) {
+	machine := statetest.New(t, call.NewRegistry(Register))
+	machine.Shell(repositories + `echo secret >$TREE/key; mkdir bin; cat >bin/ssh <<END
+#!/bin/sh
+while [ "\$1" != -i ]; do shift; done
+echo "\$2" >$T/path; ls -l "\$2" >$T/seen; cat "\$2" >>$T/seen
+exec git upload-pack $T/origin
+END
+chmod +x bin/ssh`)
+	path, _ := machine.Environ.Lookup("PATH")
+	machine.Environ.Set("PATH", machine.Dir+"/bin:"+path)
+	if _, err := machine.Apply("git.latest", "{name: 'ssh://box.test/repo', target: $T/new, identity: 'salt://key'}"); err != nil {
+		t.Fatal(err)
+	}
+	machine.Shell("grep -q one new/file; grep -q '^-rw-------' seen; grep -qx secret seen; test ! -e $(cat path)")
+}
+
+func TestCredentialsAreHidden(t *testing.T) {
+	address, err := Access{HTTPSUser: "ann", HTTPSPass: "p@ss/word"}.address("https://box.test/a@b")
+	if got := redact(address); got != "https://<redacted>@box.test/a@b" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := (Access{HTTPSUser: "ann"}).address("http://box.test/a"); err == nil {
+		t.Error("credentials would go over plain HTTP")
+	}
+}

@@ -1,0 +1,57 @@
+package status
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"brine/internal/call"
+	"brine/internal/lang/value"
+	"brine/internal/modules/statetest"
+)
+
+func newMachine(t *testing.T) *statetest.Machine {
+	t.Helper()
+	_, err := os.Stat("/proc/meminfo")
+	statetest.Need(t, err == nil, "/proc")
+	return statetest.New(t, call.NewRegistry(Register))
+}
+
+func TestFiguresAgreeWithTheSystemsTools(t *testing.T) {
+	machine := newMachine(t)
+	for path, script := range map[string]string{
+		"ps.virtual_memory:total":       "free -b | awk '/^Mem/ { print $2 }'",
+		"ps.swap_memory:total":          "free -b | awk '/^Swap/ { print $2 }'",
+		"status.meminfo:MemTotal:value": "free -k | awk '/^Mem/ { print $2 }'",
+		"status.diskusage:/proc:total":  "echo 0",
+		"status.procs:1:user":           "ps -o user= -p 1",
+		"status.uptime:days":            "awk '{ print int($1 / 86400) }' /proc/uptime",
+		"status.cpuinfo:processor":      "awk '/^processor/ { last = $3 } END { print last }' /proc/cpuinfo",
+	} {
+		function, key, _ := strings.Cut(path, ":")
+		result, err := machine.Env().Call(t.Context(), function, nil, nil)
+		got, _ := value.Traverse(result.Value, key, value.Delimiter)
+		if want := strings.TrimSpace(machine.Shell(script)); value.Str(got) != want || err != nil {
+			t.Errorf("%s is %v, %v, want %s", path, got, err, want)
+		}
+	}
+}
+
+func TestAProcessIsFoundAndEnded(t *testing.T) {
+	machine := newMachine(t)
+	child := exec.CommandContext(t.Context(), "sleep", "60")
+	child.Args[0] = machine.Dir + "/sleep"
+	if err := child.Start(); err != nil {
+		t.Fatal(err)
+	}
+	found, err := Grep{Search: Search{Pattern: child.Args[0]}, Full: true}.Run(t.Context(), machine.Env())
+	if !value.Equal(found, value.NewList(child.Process.Pid)) || err != nil {
+		t.Errorf("found %v, %v", value.Str(found), err)
+	}
+	if sent, err := (Kill{child.Process.Pid, 15}).send(); !sent || err != nil {
+		t.Fatalf("sent: %v, %v", sent, err)
+	} else if err := child.Wait(); err == nil || !strings.Contains(err.Error(), "terminated") {
+		t.Errorf("the process ended with %v", err)
+	}
+}
