@@ -20,6 +20,8 @@ import (
 func Register(r *call.Registry) {
 	call.AddState[Present](r, "acl.present")
 	call.AddState[Absent](r, "acl.absent")
+	call.AddState[ListPresent](r, "acl.list_present")
+	call.AddState[ListAbsent](r, "acl.list_absent")
 	call.AddFunction[Modify](r, "acl.modfacl")
 	call.AddFunction[Delete](r, "acl.delfacl")
 	call.AddFunction[Wipe](r, "acl.wipefacls")
@@ -48,11 +50,12 @@ func (e Entry) key(ctx context.Context, env *call.Env) (string, error) {
 	if _, notNumber := strconv.Atoi(id); id != "" && notNumber != nil {
 		user, userErr := env.Accounts().User(ctx, id)
 		group, groupErr := env.Accounts().Group(ctx, id)
-		if kinds[at] == "user" && userErr == nil {
+		switch {
+		case kinds[at] == "user" && userErr == nil:
 			id = strconv.Itoa(user.UID)
-		} else if kinds[at] == "group" && groupErr == nil {
+		case kinds[at] == "group" && groupErr == nil:
 			id = strconv.Itoa(group.GID)
-		} else if strings.ContainsAny(id, ",:\n") {
+		case strings.ContainsAny(id, ",:\n"):
 			return "", fmt.Errorf("acl_name %q is not a name", id)
 		}
 	}

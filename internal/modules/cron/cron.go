@@ -219,7 +219,7 @@ type Absent struct {
 	Identity
 	// Special removes the job only if it has this time, such as `@reboot`.
 	Special string       `salt:"special"`
-	_       bind.Ignored `salt:"minute hour daymonth month dayweek comment commented"`
+	_       bind.Ignored `salt:"minute hour daymonth month dayweek comment commented,keyword"`
 }
 
 // Plan implements call.State.
@@ -300,7 +300,7 @@ type File struct {
 	Replace bool `salt:"replace" default:"true"`
 	// Defaults holds variables for the template.
 	Defaults *value.Dict      `salt:"defaults"`
-	_        bind.Unsupported `salt:"backup"`
+	_        bind.Unsupported `salt:"backup,keyword"`
 }
 
 // Plan implements call.State.

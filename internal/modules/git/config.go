@@ -26,7 +26,7 @@ type Scope struct {
 	// Global means the user's own settings, in place of a repository's.
 	Global bool `salt:"global,keyword"`
 	Runner
-	_ bind.Ignored `salt:"ignore_retcode"`
+	_ bind.Ignored `salt:"ignore_retcode,keyword"`
 }
 
 func (s Scope) command(env *call.Env, args ...string) (repo, []string) {
@@ -88,7 +88,7 @@ type ConfigSet struct {
 	// Multivar is a list of values.
 	Multivar bind.CommaList `salt:"multivar"`
 	Scope
-	_ bind.Unsupported `salt:"add"`
+	_ bind.Unsupported `salt:"add,keyword"`
 }
 
 // Plan implements call.State.

@@ -38,6 +38,10 @@ func Register(r *call.Registry) {
 	call.AddFunction[Push](r, "git.push")
 	call.AddFunction[Plain](r, "git.pull", "git.reset")
 	call.AddFunction[OnRevision](r, "git.merge")
+	call.AddFunction[Fetch](r, "git.fetch")
+	call.AddFunction[SetRemote](r, "git.remote_set")
+	call.AddFunction[Named](r, "git.branch", "git.submodule", "git.stash")
+	call.AddQuery[Diff](r, "git.diff")
 	call.AddQuery[OnRevision](r, "git.rev_parse")
 	call.AddQuery[ConfigGet](r, "git.config_get")
 	call.AddQuery[ConfigSearch](r, "git.config_get_regexp", "git.config_get_regex")
@@ -69,7 +73,7 @@ type Folder struct {
 	// Cwd is the repository's folder.
 	Cwd string `salt:"cwd,required"`
 	Access
-	_ bind.Ignored `salt:"ignore_retcode"`
+	_ bind.Ignored `salt:"ignore_retcode,keyword"`
 }
 
 // Options are passed on to git.

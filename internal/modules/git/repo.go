@@ -25,8 +25,8 @@ import (
 type Runner struct {
 	// User is the account to run git as.
 	User string           `salt:"user,keyword"`
-	_    bind.Ignored     `salt:"password"`
-	_    bind.Unsupported `salt:"output_encoding"`
+	_    bind.Ignored     `salt:"password,keyword"`
+	_    bind.Unsupported `salt:"output_encoding,keyword"`
 }
 
 // Access is how git reaches a remote.

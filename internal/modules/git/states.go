@@ -153,7 +153,8 @@ func (a Detached) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if err := cmp.Or(headErr, dirtyErr, submodulesErr, err); err != nil {
 		return call.Plan{}, err
 	}
-	fetching := a.FetchRemote && !(isHash(a.Rev) && strings.HasPrefix(wanted, strings.ToLower(a.Rev)))
+	hasCommit := isHash(a.Rev) && strings.HasPrefix(wanted, strings.ToLower(a.Rev))
+	fetching := a.FetchRemote && !hasCommit
 	if fetching {
 		remote, err := local.remoteRefs(ctx, address)
 		if err != nil {

@@ -64,8 +64,8 @@ type Request struct {
 	// Timeout is the most seconds that one request may take.
 	Timeout time.Duration `salt:"timeout"`
 
-	_ bind.Ignored     `salt:"backend hide_fields raise_error"`
-	_ bind.Unsupported `salt:"auth header_file header_render data_render template_dict cookies cookie_jar persist_session text_out headers_out decode_out stream streaming_callback formdata test_url opts"`
+	_ bind.Ignored     `salt:"backend hide_fields raise_error,keyword"`
+	_ bind.Unsupported `salt:"auth header_file header_render data_render template_dict cookies cookie_jar persist_session text_out headers_out decode_out stream streaming_callback formdata test_url opts,keyword"`
 }
 
 // answer is a server's response.

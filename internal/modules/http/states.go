@@ -31,7 +31,7 @@ type Expectation struct {
 	// RequestInterval is the seconds between tries.
 	RequestInterval time.Duration `salt:"request_interval" default:"0.25"`
 
-	_ bind.Ignored `salt:"decode decode_type text headers"`
+	_ bind.Ignored `salt:"decode decode_type text headers,keyword"`
 }
 
 func search(pattern, text string) (bool, error) {
@@ -53,11 +53,12 @@ func (e Expectation) try(ctx context.Context, env *call.Env) error {
 	if !found && e.StatusType == "pcre" {
 		found, err = search(e.Status[0], status)
 	}
-	if !found {
+	switch {
+	case !found:
 		return cmp.Or(err, fmt.Errorf("the status was %s, not %s", status, strings.Join(e.Status, " or ")))
-	} else if e.Match == nil {
+	case e.Match == nil:
 		return nil
-	} else if len(e.Status) == 0 && got.status >= http.StatusBadRequest {
+	case len(e.Status) == 0 && got.status >= http.StatusBadRequest:
 		return fmt.Errorf("the status was %s", status)
 	}
 	if found = strings.Contains(got.body, *e.Match); e.MatchType == "pcre" {

@@ -160,7 +160,7 @@ func (a Unmount) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 
 // Active returns the active mounts by mount point.
 type Active struct {
-	_ bind.Unsupported `salt:"extended"`
+	_ bind.Unsupported `salt:"extended,keyword"`
 }
 
 // Run implements call.Function.

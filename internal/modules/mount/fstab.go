@@ -172,7 +172,7 @@ type FstabPresent struct {
 	Matching
 	// NotChange leaves an existing entry as it is.
 	NotChange bool         `salt:"not_change"`
-	_         bind.Ignored `salt:"fs_mount"`
+	_         bind.Ignored `salt:"fs_mount,keyword"`
 }
 
 // Plan implements call.State.

@@ -121,7 +121,7 @@ type Mounted struct {
 	IgnoreKeys *value.Dict `salt:"extra_mount_ignore_fs_keys"`
 	// Translate gives the spelling that an option has once it is active.
 	Translate *value.Dict  `salt:"extra_mount_translate_options"`
-	_         bind.Ignored `salt:"bind_mount_copy_active_opts"`
+	_         bind.Ignored `salt:"bind_mount_copy_active_opts,keyword"`
 }
 
 // Plan implements call.State.
@@ -136,7 +136,7 @@ func (a Mounted) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		}
 	}
 	if a.Mount {
-		if steps, err = a.steps(ctx, env, change == updated); err != nil {
+		if steps, err = a.steps(ctx, env, a.newOptions(change)); err != nil {
 			return call.Plan{}, err
 		}
 	} else if a.Mkmnt && !safefile.Stat(a.Name).Exists() {
@@ -146,6 +146,22 @@ func (a Mounted) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		steps = append(steps, saving(file, change))
 	}
 	return planSteps(a.Name, map[bool]string{true: "mounted", false: "in " + a.Config}[a.Mount], steps)
+}
+
+// newOptions lists the options that a change adds to an existing entry of the table.
+func (a Mounted) newOptions(change string) []string {
+	if change != updated {
+		return nil
+	}
+	// The table was read a moment ago, without an error.
+	file, _ := linefile.Read(a.Config)
+	options := slices.Clone(a.Opts)
+	for _, line := range file.Lines {
+		if found, ok := parse(line); ok && found.point == cleanPoint(a.Name) {
+			options = slices.DeleteFunc(options, func(option string) bool { return slices.Contains(strings.Split(found.options, ","), option) })
+		}
+	}
+	return options
 }
 
 // Watch implements call.Watcher.
@@ -159,7 +175,7 @@ func (a Mounted) remount(env *call.Env) func(context.Context) error {
 	return func(ctx context.Context) error { return a.mount(ctx, env, wanted, false) }
 }
 
-func (a Mounted) steps(ctx context.Context, env *call.Env, entryChanged bool) ([]step, error) {
+func (a Mounted) steps(ctx context.Context, env *call.Env, newOptions []string) ([]step, error) {
 	mount := step{"mount", true, func(ctx context.Context) error { return a.mount(ctx, env, a.entry(), a.Mkmnt) }}
 	have, mounted, err := activeAt(ctx, env, a.Name)
 	if !mounted {
@@ -171,7 +187,7 @@ func (a Mounted) steps(ctx context.Context, env *call.Env, entryChanged bool) ([
 	if same, err := a.isDevice(ctx, env, have); !same {
 		return []step{unmount("Forced unmount because devices don't match. Wanted: " + a.Device + ", current: " + have.device), mount}, err
 	}
-	lacking := strings.Join(a.lacking(have, entryChanged), ",")
+	lacking := strings.Join(a.lacking(have, newOptions), ",")
 	switch {
 	case lacking == "":
 		return nil, nil
@@ -202,8 +218,8 @@ func (a Mounted) isDevice(ctx context.Context, env *call.Env, have entry) (bool,
 }
 
 // lacking lists the options that call for a remount. The kernel hides or respells many, so those
-// that it does not always show count only in the run that changes the table's entry.
-func (a Mounted) lacking(have entry, entryChanged bool) []string {
+// that it does not always show count only in the run that adds them to the table's entry.
+func (a Mounted) lacking(have entry, newOptions []string) []string {
 	shown := strings.Split(have.options, ",")
 	ignored := slices.Concat(a.HiddenOpts, a.InvisibleOptions, a.InvisibleKeys,
 		strings.Fields("defaults auto noauto user users nouser owner group nofail _netdev bind rbind loop comment bg fg retry nobootwait"))
@@ -216,7 +232,7 @@ func (a Mounted) lacking(have entry, entryChanged bool) []string {
 			option = value.Str(spelling)
 		}
 		key, setting, _ := strings.Cut(option, "=")
-		differs := entryChanged
+		differs := slices.Contains(newOptions, option)
 		switch {
 		case slices.Contains(shown, option) || slices.Contains(ignored, option) || slices.Contains(ignored, key) || strings.HasPrefix(key, "x-"):
 			differs = false

@@ -9,14 +9,14 @@ func TestOnlyAKnownDifferenceCausesARemount(t *testing.T) {
 	have := entry{options: "rw,nosuid,relatime,size=1048576k,mode=755"}
 	for _, each := range []struct {
 		options, want string
-		entryChanged  bool
+		newOptions    []string
 	}{
 		{options: "defaults,nofail,x-systemd.automount,size=1G,mode=0755,exec"},
 		{options: "size=2G,ro,suid,nosuid", want: "ro,size=2G,suid"},
-		{options: "mode=700,nofail", entryChanged: true, want: "mode=700"},
+		{options: "mode=700,uid=0,nofail", newOptions: []string{"mode=700", "nofail"}, want: "mode=700"},
 	} {
 		state := Mounted{Spec: Spec{Fstype: "tmpfs", Opts: strings.Split(each.options, ",")}}
-		if got := strings.Join(state.lacking(have, each.entryChanged), ","); got != each.want {
+		if got := strings.Join(state.lacking(have, each.newOptions), ","); got != each.want {
 			t.Errorf("%s lacks %q, want %q", each.options, got, each.want)
 		}
 	}

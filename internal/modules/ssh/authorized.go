@@ -178,7 +178,7 @@ type Authorization struct {
 	// Source is a file of keys, to use in place of the name.
 	Source string `salt:"source"`
 	Place
-	_ bind.Ignored `salt:"saltenv"`
+	_ bind.Ignored `salt:"saltenv,keyword"`
 }
 
 // load returns the file, the keys that are meant, and what to call them.
@@ -255,7 +255,7 @@ func (a AuthManage) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 		found, ok := parseAuthKey(line)
 		unwanted := ok && !slices.ContainsFunc(keys, func(key authKey) bool { return key.key == found.key })
 		if unwanted {
-			changes.Set(found.key, value.DictOf("name", found.key, "changes", value.DictOf(found.key, "Removed"), "result", true, "comment", "Key removed"))
+			changes.Set(found.key, "Key removed")
 		}
 		return unwanted
 	})

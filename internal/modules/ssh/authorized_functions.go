@@ -24,7 +24,7 @@ type KeyLine struct {
 	UserKey
 	Details
 	Place
-	_ bind.Ignored `salt:"cache_keys"`
+	_ bind.Ignored `salt:"cache_keys,keyword"`
 }
 
 func (k KeyLine) authorization() Authorization {

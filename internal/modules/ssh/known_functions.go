@@ -20,13 +20,18 @@ type UserHost struct {
 type SetKnownHost struct {
 	UserHost
 	Expected
-	Lookup
+	// Port is the host's SSH port.
+	Port int `salt:"port" default:"22"`
 	Scanning
+	// Config is the file, as for the state.
+	Config string `salt:"config"`
+	Hashing
 }
 
 // Run implements call.Function.
 func (a SetKnownHost) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	plan, err := HostPresent{a.Hostname, a.User, a.Expected, a.Lookup, a.Scanning}.Plan(ctx, env)
+	lookup := Lookup{a.Config, a.Port, a.Hashing}
+	plan, err := HostPresent{a.Hostname, a.User, a.Expected, lookup, a.Scanning}.Plan(ctx, env)
 	if err != nil {
 		return nil, err
 	} else if plan.Apply != nil {
@@ -34,7 +39,7 @@ func (a SetKnownHost) Run(ctx context.Context, env *call.Env) (value.Value, erro
 		report.Changes.Set("status", "updated")
 		return report.Changes, err
 	}
-	host, err := a.find(ctx, env, a.User, a.Hostname)
+	host, err := lookup.find(ctx, env, a.User, a.Hostname)
 	keys := value.NewList()
 	for _, key := range host.stored {
 		keys.Append(key.key)

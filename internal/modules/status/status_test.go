@@ -25,6 +25,8 @@ func TestFiguresAgreeWithTheSystemsTools(t *testing.T) {
 		"ps.swap_memory:total":          "free -b | awk '/^Swap/ { print $2 }'",
 		"status.meminfo:MemTotal:value": "free -k | awk '/^Mem/ { print $2 }'",
 		"status.diskusage:/proc:total":  "echo 0",
+		"status.netdev:lo:iface":        "echo lo",
+		"status.cpustats:btime":         "awk '/^btime/ { print $2 }' /proc/stat",
 		"status.procs:1:user":           "ps -o user= -p 1",
 		"status.uptime:days":            "awk '{ print int($1 / 86400) }' /proc/uptime",
 		"status.cpuinfo:processor":      "awk '/^processor/ { last = $3 } END { print last }' /proc/cpuinfo",

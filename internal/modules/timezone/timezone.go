@@ -133,8 +133,10 @@ func (GetCode) Run(_ context.Context, env *call.Env) (value.Value, error) {
 	layout := map[string]string{"timezone.get_zonecode": "MST", "timezone.get_offset": "-0700"}[env.Function]
 	// time.Local is read once for a process, and the zone may have changed since.
 	data, err := os.ReadFile(localtime)
-	if err != nil {
-		return time.Now().Format(layout), nil
+	if safefile.IsMissing(err) {
+		return time.Now().UTC().Format(layout), nil
+	} else if err != nil {
+		return nil, err
 	}
 	location, err := time.LoadLocationFromTZData("", data)
 	if err != nil {

@@ -1,0 +1,2 @@
+not_convergent:
+  http.*: makes its request on every run
