@@ -4,6 +4,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/functions"
 	"brine/internal/fleet/orchestrate"
+	"brine/internal/fleet/schedule"
 	"brine/internal/modules/acl"
 	"brine/internal/modules/aliases"
 	"brine/internal/modules/alternatives"
@@ -15,9 +16,11 @@ import (
 	"brine/internal/modules/cron"
 	"brine/internal/modules/debconf"
 	"brine/internal/modules/disk"
+	"brine/internal/modules/docker"
 	"brine/internal/modules/environ"
 	"brine/internal/modules/event"
 	"brine/internal/modules/file"
+	"brine/internal/modules/firewalld"
 	"brine/internal/modules/gem"
 	"brine/internal/modules/git"
 	"brine/internal/modules/grains"
@@ -25,6 +28,7 @@ import (
 	"brine/internal/modules/hosts"
 	"brine/internal/modules/http"
 	"brine/internal/modules/ini"
+	"brine/internal/modules/iptables"
 	"brine/internal/modules/kmod"
 	"brine/internal/modules/locale"
 	"brine/internal/modules/log"
@@ -41,8 +45,10 @@ import (
 	"brine/internal/modules/postgres"
 	"brine/internal/modules/publish"
 	"brine/internal/modules/puppet"
+	"brine/internal/modules/rabbitmq"
 	"brine/internal/modules/random"
 	"brine/internal/modules/rsync"
+	"brine/internal/modules/selinux"
 	"brine/internal/modules/service"
 	"brine/internal/modules/slsutil"
 	"brine/internal/modules/ssh"
@@ -73,9 +79,11 @@ func modules() *call.Registry {
 		cron.Register,
 		debconf.Register,
 		disk.Register,
+		docker.Register,
 		environ.Register,
 		event.Register,
 		file.Register,
+		firewalld.Register,
 		functions.Register,
 		gem.Register,
 		git.Register,
@@ -84,6 +92,7 @@ func modules() *call.Registry {
 		hosts.Register,
 		http.Register,
 		ini.Register,
+		iptables.Register,
 		kmod.Register,
 		locale.Register,
 		log.Register,
@@ -102,8 +111,11 @@ func modules() *call.Registry {
 		publish.Register,
 		puppet.Register,
 		python.Register,
+		rabbitmq.Register,
 		random.Register,
 		rsync.Register,
+		schedule.Register,
+		selinux.Register,
 		service.Register,
 		slsutil.Register,
 		ssh.Register,

@@ -36,3 +36,15 @@ func Enforce(ctx context.Context, env *Env, state State) (value.Value, error) {
 	_, err := Ensure(ctx, env, state)
 	return err == nil, err
 }
+
+// Tools returns the work of running some tools in turn, each of which must exit with 0.
+func (e *Env) Tools(commands ...[]string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for _, args := range commands {
+			if _, err := e.Tool(ctx, args...); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

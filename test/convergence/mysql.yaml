@@ -12,9 +12,9 @@ cases:
       echo 'INSERT INTO items VALUES (7, NULL); SELECT id FROM items;' >$TREE/fill.sql
     args: {name: app, password: s3cret}
     check: MYSQL_PWD=s3cret mariadb -u app -e 'SELECT 1'
-  - {state: mysql_user.absent, system: true, needs: *needs, setup: *server, args: {name: old}, check: mariadb -e 'CREATE USER old@localhost'}
+  - {state: mysql_user.absent, system: true, needs: *needs, setup: *server, args: {name: old}, check: mariadb -e 'SHOW GRANTS FOR old@localhost' 2>&1 | grep 'no such grant'}
   - {state: mysql_database.present, system: true, needs: *needs, setup: *server, args: {name: app, character_set: utf8}, check: mariadb -e 'SHOW CREATE DATABASE app' | grep utf8}
-  - {state: mysql_database.absent, system: true, needs: *needs, setup: *server, args: {name: old_db}, check: mariadb -e 'CREATE DATABASE old_db'}
+  - {state: mysql_database.absent, system: true, needs: *needs, setup: *server, args: {name: old_db}, check: mariadb -e 'USE old_db' 2>&1 | grep Unknown}
   - state: mysql_grants.present
     system: true
     needs: *needs

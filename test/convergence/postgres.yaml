@@ -15,13 +15,13 @@ cases:
     check: PGPASSWORD=s3cret psql -h 127.0.0.1 -U app postgres -c 'INSERT INTO items VALUES (1)'
   - {state: postgres_user.absent, system: true, needs: *needs, setup: *server, args: {name: gone}, check: '! psql -U gone postgres -c ""'}
   - {state: postgres_group.present, system: true, needs: *needs, setup: *server, args: {name: staff}, check: psql -U postgres -c 'SET ROLE staff'}
-  - {state: postgres_group.absent, system: true, needs: *needs, setup: *server, args: {name: gone}, check: psql -U postgres -c 'CREATE ROLE gone'}
+  - {state: postgres_group.absent, system: true, needs: *needs, setup: *server, args: {name: gone}, check: psql -U postgres -c 'BEGIN; CREATE ROLE gone; ROLLBACK'}
   - {state: postgres_database.present, system: true, needs: *needs, setup: *server, args: {name: app, owner: old, encoding: utf-8}, check: psql -U postgres app -c ''}
-  - {state: postgres_database.absent, system: true, needs: *needs, setup: *server, args: {name: old}, check: psql -U postgres -c 'CREATE DATABASE old'}
-  - {state: postgres_schema.present, system: true, needs: *needs, setup: *server, args: {name: app, dbname: old}, check: psql -U postgres old -c 'DROP SCHEMA app'}
-  - {state: postgres_schema.absent, system: true, needs: *needs, setup: *server, args: {name: old, dbname: postgres}, check: psql -U postgres -c 'CREATE SCHEMA old'}
+  - {state: postgres_database.absent, system: true, needs: *needs, setup: *server, args: {name: old}, check: psql -U postgres old -c '' 2>&1 | grep 'not exist'}
+  - {state: postgres_schema.present, system: true, needs: *needs, setup: *server, args: {name: app, dbname: old}, check: psql -U postgres old -c 'BEGIN; DROP SCHEMA app; ROLLBACK'}
+  - {state: postgres_schema.absent, system: true, needs: *needs, setup: *server, args: {name: old, dbname: postgres}, check: psql -U postgres -c 'BEGIN; CREATE SCHEMA old; ROLLBACK'}
   - {state: postgres_extension.present, system: true, needs: *needs, setup: *server, args: {name: uuid-ossp}, check: psql -U postgres -c 'SELECT uuid_nil()'}
-  - {state: postgres_extension.absent, system: true, needs: *needs, setup: *server, args: {name: hstore}, check: psql -U postgres -c 'CREATE EXTENSION hstore'}
+  - {state: postgres_extension.absent, system: true, needs: *needs, setup: *server, args: {name: hstore}, check: psql -U postgres -c 'BEGIN; CREATE EXTENSION hstore; ROLLBACK'}
   - state: postgres_privileges.present
     system: true
     needs: *needs
