@@ -4,7 +4,6 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/functions"
 	"brine/internal/fleet/orchestrate"
-	"brine/internal/fleet/schedule"
 	"brine/internal/modules/acl"
 	"brine/internal/modules/aliases"
 	"brine/internal/modules/alternatives"
@@ -114,7 +113,6 @@ func modules() *call.Registry {
 		rabbitmq.Register,
 		random.Register,
 		rsync.Register,
-		schedule.Register,
 		selinux.Register,
 		service.Register,
 		slsutil.Register,
