@@ -10,12 +10,12 @@ import (
 // Settings that would change results or who is let in, and that Brine does not honour.
 // Settings that only tune Salt's own processes, sockets and caches have nothing to act on, and are accepted.
 const (
-	unsupportedAnywhere = `gitfs_remotes hgfs_remotes svnfs_remotes minionfs_mountpoint
+	unsupportedAnywhere = `hgfs_remotes svnfs_remotes minionfs_mountpoint
 		module_dirs states_dirs grains_dirs render_dirs utils_dirs decrypt_pillar
-		state_aggregate snapper_states schedule engines ssl fips_mode`
-	unsupportedOnMinion = `beacons reactor sudo_user return
+		state_aggregate snapper_states engines ssl fips_mode`
+	unsupportedOnMinion = `reactor sudo_user return
 		verify_master_pubkey_sign source_address source_interface_name source_publish_port proxy_host`
-	unsupportedOnMaster = `master_tops external_auth order_masters syndic_master event_return
+	unsupportedOnMaster = `master_tops event_return
 		open_mode autosign_grains_dir cluster_id`
 	// Brine always keeps jobs, and each minion's grains and pillar, on the master.
 	alwaysOnMaster = `job_cache minion_data_cache`

@@ -87,6 +87,9 @@ type Request struct {
 	Attachments []string `msg:"attachments"`
 	// Preview asks only which machines the job would go to. No job is made.
 	Preview bool `msg:"preview"`
+	// OnlyKnown leaves out the listed ids that no minion has, and Nodegroups replaces the setting. A syndic's previews use them.
+	OnlyKnown  bool        `msg:"only_known"`
+	Nodegroups *value.Dict `msg:"nodegroups"`
 }
 
 // Rollout says how many machines work at once.
@@ -99,6 +102,10 @@ type Rollout struct {
 	Wait time.Duration `msg:"wait"`
 	// FailHard stops the rollout at the first machine that fails or gives no answer.
 	FailHard bool `msg:"failhard"`
+	// Canary is how many machines must succeed before the rest start. A failure among them stops the rollout.
+	Canary int `msg:"canary"`
+	// MaxFailures is a count or a percentage. The rollout stops once more than that have failed or given no answer.
+	MaxFailures string `msg:"max_failures"`
 }
 
 // Job is the record of a job. It is written once and never changed.
@@ -108,6 +115,8 @@ type Job struct {
 	Request Request `msg:"request"`
 	// Own says that the one target started the job itself, so it is never sent out.
 	Own bool `msg:"own"`
+	// Master names the master that sends the job out, since several may share a store.
+	Master string `msg:"master"`
 }
 
 const (

@@ -171,7 +171,7 @@ func (t *tracker) recover(ctx context.Context, downtime time.Duration) error {
 // adopt starts to follow a job that is in the store. Only record's goroutine calls it, so no commit comes between the reading and the following.
 func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration) error {
 	record, err := t.ledger.Job(ctx, jid)
-	if errors.Is(err, job.ErrNotFound) {
+	if errors.Is(err, job.ErrNotFound) || err == nil && record.Master != "" && record.Master != t.master {
 		return nil
 	} else if err != nil {
 		return err
@@ -200,7 +200,7 @@ func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration)
 
 func (r *run) resume(downtime time.Duration) {
 	now := time.Now()
-	rollingOut := r.batch < len(r.slots)
+	rollingOut := r.pace.Batch < len(r.slots) || r.pace.Canary > 0
 	for _, place := range r.slots {
 		switch {
 		case place.State == job.StateRunning:

@@ -3,9 +3,6 @@ package master
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"brine/internal/fleet/bus"
@@ -35,8 +32,9 @@ type run struct {
 	// waiting are not yet released, in order. live are released and open.
 	waiting []*slot
 	live    map[string]*slot
-	// batch is how many may be live. resting holds the times at which finished targets' places come free.
-	batch   int
+	// pace says from counts how many may be live. resting holds the times at which finished targets' places come free.
+	pace    job.Pace
+	counts  map[job.Outcome]int
 	resting []time.Time
 	// stopped is why no more targets are released, if so.
 	stopped   string
@@ -56,34 +54,15 @@ type slot struct {
 	closing bool
 }
 
-// batchSize returns how many of count targets may work at once.
-func batchSize(rollout job.Rollout, count int) (int, error) {
-	if rollout.Batch == "" {
-		return count, nil
-	}
-	digits, percent := strings.CutSuffix(rollout.Batch, "%")
-	size, err := strconv.ParseFloat(digits, 64)
-	if err != nil || !(size > 0) || !percent && size != math.Trunc(size) {
-		return 0, fmt.Errorf("the batch size must be a count or a percentage above 0, such as 10 or 25%%, not %q", rollout.Batch)
-	}
-	if percent {
-		size = size * float64(count) / 100
-	}
-	if count < rollout.Above {
-		return count, nil
-	}
-	return max(1, int(min(size, float64(count)))), nil
-}
-
 func (t *tracker) newRun(record job.Job, targets []job.Target) (*run, error) {
 	request := record.Request
-	batch, err := batchSize(request.Rollout, len(targets))
+	pace, err := request.Rollout.Pace(len(targets))
 	if err != nil {
 		return nil, err
 	}
 	timeout := cmp.Or(request.Timeout, t.settings.Timeout)
 	made := &run{
-		tracker: t, record: &record, offer: wire.JobOffer{JID: record.JID, User: record.User}, batch: batch,
+		tracker: t, record: &record, offer: wire.JobOffer{JID: record.JID, User: record.User}, pace: pace, counts: map[job.Outcome]int{},
 		window: max(timeout+cmp.Or(request.Gather, t.settings.Gather), request.WaitOffline), silence: max(timeout, t.settings.Silence),
 		slots: make(map[string]*slot, len(targets)), live: map[string]*slot{}, followers: map[*follower]struct{}{},
 	}
@@ -94,6 +73,7 @@ func (t *tracker) newRun(record job.Job, targets []job.Target) (*run, error) {
 	for _, target := range targets {
 		place := &slot{Target: target}
 		made.slots[target.Minion] = place
+		made.counts[target.Outcome()]++
 		if target.State == job.StatePending {
 			made.waiting = append(made.waiting, place)
 		}
@@ -113,7 +93,7 @@ func (r *run) release(now time.Time) {
 	for len(r.resting) > 0 && !r.resting[0].After(now) {
 		r.resting = r.resting[1:]
 	}
-	for len(r.waiting) > 0 && (r.stopped != "" || len(r.live)+len(r.resting) < r.batch) {
+	for len(r.waiting) > 0 && (r.stopped != "" || len(r.live)+len(r.resting) < r.pace.Width(r.counts)) {
 		place := r.waiting[0]
 		if r.waiting = r.waiting[1:]; place.State != job.StatePending {
 			continue
@@ -149,13 +129,17 @@ func (r *run) attend(place *slot, now time.Time) {
 
 func (r *run) offerOrWithdraw(place *slot, now time.Time) {
 	place.nextOffer = now.Add(offerInterval)
-	to := r.roster.ready(place.Minion)
+	to := r.roster.route(place.Minion)
 	if to != nil && !now.After(place.deadline) {
 		if r.behindHeldJob(place.Minion) {
 			place.nextOffer = now
 			return
 		}
-		r.outbox = append(r.outbox, offer{to, r.offer})
+		made := offer{to, r.offer}
+		if to.role == wire.RoleSyndic {
+			made.JobOffer = wire.JobOffer{JID: r.record.JID, Minion: place.Minion}
+		}
+		r.outbox = append(r.outbox, made)
 		return
 	}
 	away, why := r.roster.absence(place.Minion)
@@ -202,6 +186,8 @@ func (r *run) observe(place *slot, stored job.Target) {
 	if place.closing = false; stored.State == place.State {
 		return
 	}
+	r.counts[place.Outcome()]--
+	r.counts[stored.Outcome()]++
 	place.Target = stored
 	place.Return.Data = nil
 	if stored.State.Open() {
@@ -227,7 +213,5 @@ func (r *run) observe(place *slot, stored job.Target) {
 }
 
 func (r *run) stopIfFailed(target job.Target) {
-	if outcome := target.Outcome(); r.record.Request.Rollout.FailHard && (outcome == job.Failed || outcome == job.NoAnswer) {
-		r.stopped = cmp.Or(r.stopped, "The rollout stopped at "+target.Minion)
-	}
+	r.stopped = cmp.Or(r.stopped, r.pace.Stops(target, r.counts))
 }

@@ -19,7 +19,8 @@ import (
 // ErrNoMaster means that nothing listens on the socket, so nothing was asked.
 var ErrNoMaster = errors.New("the master is not running")
 
-var errLost = errors.New("the master stopped before it answered")
+// ErrLost means that the master may have acted on the request.
+var ErrLost = errors.New("the master stopped before it answered")
 
 // A follower waits this long for a master that has stopped to come back.
 const resumeTime = 10 * time.Minute
@@ -31,6 +32,8 @@ type Client struct {
 	// Patience is how long to wait for a master that may be starting.
 	Patience time.Duration
 	Log      *slog.Logger
+
+	principal *Principal
 }
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
@@ -56,7 +59,7 @@ func (c *Client) ask(ctx context.Context, asked request, content io.Reader, each
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	asked.Protocol, asked.Sudoer = protocol, os.Getenv("SUDO_USER")
+	asked.Protocol, asked.Sudoer, asked.For = protocol, os.Getenv("SUDO_USER"), c.principal
 	// If the master stops reading, its reply says why.
 	if err = write(conn, asked); err == nil && content != nil {
 		err = sendChunks(conn, content)
@@ -69,11 +72,11 @@ func (c *Client) ask(ctx context.Context, asked request, content io.Reader, each
 		case ctx.Err() != nil:
 			return reply{}, context.Cause(ctx)
 		case err != nil:
-			return reply{}, errLost
+			return reply{}, ErrLost
 		case got.NoMatch:
 			return got, job.ErrNoMatch
 		case got.Error != "":
-			return got, errors.New(got.Error)
+			return got, got.failure()
 		case got.Done:
 			return got, nil
 		default:
@@ -99,7 +102,7 @@ func sendChunks(to io.Writer, content io.Reader) error {
 // Start implements job.Client.
 func (c *Client) Start(ctx context.Context, wanted job.Request) (job.Started, error) {
 	got, err := c.ask(ctx, request{Ask: askStart, Job: wanted}, nil, nil)
-	if errors.Is(err, errLost) {
+	if errors.Is(err, ErrLost) {
 		err = fmt.Errorf("%w; the job may have been stored, so look in jobs.list_jobs before running it again", err)
 	}
 	return got.Started, err
@@ -115,7 +118,7 @@ func (c *Client) askAcrossRestarts(ctx context.Context, asked request, each func
 	patient := *c
 	for {
 		_, err := patient.ask(ctx, asked, nil, each)
-		if !errors.Is(err, errLost) {
+		if !errors.Is(err, ErrLost) {
 			return err
 		}
 		c.Log.Warn("the master has stopped; jobs go on, and this waits for the master to come back")
@@ -133,7 +136,7 @@ func (c *Client) Cancel(ctx context.Context, jid string) ([]string, error) {
 // Runner implements Service.
 func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (string, job.Return, error) {
 	got, err := c.ask(ctx, request{Ask: askRunner, Runner: runner, Async: async}, nil, nil)
-	if errors.Is(err, errLost) {
+	if errors.Is(err, ErrLost) {
 		err = fmt.Errorf("%w; if this was an orchestration, find it with `brine run jobs.list_jobs`, and go on with `brine run state.resume JID`", err)
 	}
 	return got.Started.JID, got.Return, err

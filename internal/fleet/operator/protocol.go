@@ -15,6 +15,7 @@ import (
 	"brine/internal/fleet/keys"
 	"brine/internal/job"
 	"brine/internal/lang/msgpack"
+	"brine/internal/lang/value"
 )
 
 // ReceiveFunction is what a minion runs to take uploaded files.
@@ -23,6 +24,9 @@ const ReceiveFunction = "cp.recv"
 // Service is what one user can ask of a master.
 type Service interface {
 	job.Client
+	Archive
+	// Hook sends an event whose tag is HookPrefix and then path.
+	Hook(ctx context.Context, path string, data *value.Dict) error
 	// Cancel withdraws a job from each target that has not taken it, and lists them. Those that are running it go on.
 	Cancel(ctx context.Context, jid string) ([]string, error)
 	// Runner runs a function on the master. The jid is empty unless it was recorded, which it always is with async.
@@ -40,7 +44,7 @@ type Service interface {
 // A connection carries one request, and then replies until one is Done. An upload's content follows
 // its request in chunks, and ends with an empty one.
 const (
-	protocol   = 1
+	protocol   = 2
 	maxRequest = 64 << 20
 	maxReply   = job.MaxReturn + 1<<20
 )
@@ -54,12 +58,17 @@ const (
 	askKeys     = "keys"
 	askMoveKeys = "move"
 	askUpload   = "upload"
+	askJobs     = "jobs"
+	askInspect  = "inspect"
+	askHook     = "hook"
 )
 
 type request struct {
 	Protocol int    `msg:"protocol"`
 	Ask      string `msg:"ask"`
 	Sudoer   string `msg:"sudoer"`
+	// For is taken only from an admin.
+	For *Principal `msg:"for"`
 
 	Job    job.Request `msg:"job"`
 	JID    string      `msg:"jid"`
@@ -68,19 +77,27 @@ type request struct {
 	Async  bool        `msg:"async"`
 	Keys   []keys.Key  `msg:"keys"`
 	To     keys.Status `msg:"to"`
+	Search Search      `msg:"search"`
+	Look   Look        `msg:"look"`
+	Data   *value.Dict `msg:"data"`
 }
 
 type reply struct {
-	Done    bool   `msg:"done"`
-	Error   string `msg:"error"`
-	NoMatch bool   `msg:"no_match"`
+	Done     bool   `msg:"done"`
+	Error    string `msg:"error"`
+	NoMatch  bool   `msg:"no_match"`
+	Denied   bool   `msg:"denied"`
+	NotFound bool   `msg:"not_found"`
 
-	Started job.Started  `msg:"started"`
-	Target  job.Target   `msg:"target"`
-	Return  job.Return   `msg:"return"`
-	Keys    []keys.Key   `msg:"keys"`
-	Hash    string       `msg:"hash"`
-	Event   events.Event `msg:"event"`
+	Started  job.Started  `msg:"started"`
+	Target   job.Target   `msg:"target"`
+	Return   job.Return   `msg:"return"`
+	Keys     []keys.Key   `msg:"keys"`
+	Hash     string       `msg:"hash"`
+	Event    events.Event `msg:"event"`
+	Jobs     []Listed     `msg:"jobs"`
+	Record   job.Job      `msg:"record"`
+	Progress job.Progress `msg:"progress"`
 }
 
 func write[T any](to io.Writer, message T) error {

@@ -69,6 +69,7 @@ func Serve(ctx context.Context, listener *net.UnixListener, as func(acl.User) Se
 			}
 			if answer.Done = true; err != nil {
 				answer.Error, answer.NoMatch = err.Error(), errors.Is(err, job.ErrNoMatch)
+				answer.Denied, answer.NotFound = errors.Is(err, acl.ErrDenied), errors.Is(err, job.ErrNotFound)
 			}
 			_ = write(conn, answer) // The caller may have left.
 		})
@@ -113,7 +114,12 @@ func (s *server) serve(ctx context.Context, conn *net.UnixConn) (_ reply, err er
 	if asked.Protocol != protocol {
 		return reply{}, errors.New("the master is of another release than this command; restart it")
 	}
-	user.Sudoer = asked.Sudoer
+	if user.Sudoer = asked.Sudoer; asked.For != nil {
+		if !user.Admin {
+			return reply{}, fmt.Errorf("%w: only root and the master's user may act for someone else", acl.ErrDenied)
+		}
+		user = asked.For.user()
+	}
 	if asked.Ask == askUpload {
 		hash, err := s.as(user).Upload(ctx, &chunks{from: from})
 		return reply{Hash: hash}, err
@@ -143,6 +149,12 @@ func answer(ctx context.Context, service Service, asked request, to io.Writer) (
 		last.Keys, err = service.Keys(ctx)
 	case askMoveKeys:
 		last.Keys, err = service.MoveKeys(ctx, asked.Keys, asked.To)
+	case askJobs:
+		last.Jobs, err = service.Jobs(ctx, asked.Search)
+	case askInspect:
+		last.Record, err = service.Inspect(ctx, asked.Look, func(seen Sighting) error { return write(to, reply{Target: seen.Target, Progress: seen.Progress}) })
+	case askHook:
+		err = service.Hook(ctx, asked.Tags, asked.Data)
 	default:
 		err = fmt.Errorf("the master does not know the request %.40q; restart it if Brine was upgraded", asked.Ask)
 	}

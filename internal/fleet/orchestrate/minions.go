@@ -24,6 +24,10 @@ type Reach struct {
 	Timeout time.Duration `salt:"timeout"`
 	// Batch is how many work at once: a count or a percentage.
 	Batch string `salt:"batch"`
+	// Canary is how many must succeed before the rest start.
+	Canary int `salt:"canary"`
+	// MaxFailures stops the rollout once more than this count or percentage have failed.
+	MaxFailures string `salt:"max_failures"`
 	// Subset picks this many of them at random.
 	Subset int `salt:"subset"`
 	// FailHard stops a batch at the first failure, and the orchestration with it.
@@ -44,7 +48,7 @@ func (r Reach) send(ctx context.Context, env *call.Env, wanted job.Call) (jid st
 		return "", nil, err
 	}
 	request := job.Request{Calls: job.Calls{wanted}, Target: r.Target, TargetType: r.TargetType, Timeout: r.Timeout, Subset: r.Subset,
-		Rollout: job.Rollout{Batch: r.Batch, FailHard: r.FailHard || env.Config.Values.At("failhard") == true}}
+		Rollout: job.Rollout{Batch: r.Batch, Canary: r.Canary, MaxFailures: r.MaxFailures, FailHard: r.FailHard || env.Config.Values.At("failhard") == true}}
 	step := env.Step
 	if env.Test {
 		step = nil // A prediction is not the step's job.
