@@ -120,8 +120,13 @@ func (a UserPresent) plan(ctx context.Context, env *call.Env, kind string) (call
 	case update.Len() == 0:
 		return call.Unchanged(kind + " " + a.Name + " is already present")
 	}
-	return call.Pending(fmt.Sprintf("%s %s is set to be %s", kind, a.Name, done), fmt.Sprintf("The %s %s has been %s", strings.ToLower(kind), a.Name, done),
-		changes, a.action(env, append(statements, "COMMIT")...))
+	return call.Action{
+		Would:     fmt.Sprintf("%s %s is set to be %s", kind, a.Name, done),
+		Did:       fmt.Sprintf("The %s %s has been %s", strings.ToLower(kind), a.Name, done),
+		Changes:   changes,
+		Predicted: !isNew,
+		Do:        a.action(env, append(statements, "COMMIT")...),
+	}.Plan()
 }
 
 // options spells the attributes that differ, and notes them in update.
