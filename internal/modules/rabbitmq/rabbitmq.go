@@ -243,7 +243,7 @@ func (a Named) planPlugin(ctx context.Context, env *call.Env, verb string, chang
 	plugins := func(ctx context.Context, args ...string) (process.Output, error) {
 		return env.SucceedAs(ctx, a.RunAs, process.Command{Args: append([]string{"rabbitmq-plugins", "--quiet"}, args...)})
 	}
-	listed, err := plugins(ctx, "list", "--minimal", "-e")
+	listed, err := plugins(ctx, "list", "-m", "-e")
 	if err != nil {
 		return call.CannotLook(err)
 	}
