@@ -4,6 +4,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/functions"
 	"brine/internal/fleet/orchestrate"
+	"brine/internal/fleet/schedule"
 	"brine/internal/modules/acl"
 	"brine/internal/modules/aliases"
 	"brine/internal/modules/alternatives"
@@ -113,6 +114,7 @@ func modules() *call.Registry {
 		rabbitmq.Register,
 		random.Register,
 		rsync.Register,
+		schedule.Register,
 		selinux.Register,
 		service.Register,
 		slsutil.Register,

@@ -22,6 +22,8 @@ type Role string
 const (
 	Minion Role = "minion"
 	Master Role = "master"
+	// Syndic has no file: its settings are among the master's.
+	Syndic Role = "syndic"
 )
 
 // Config is the settings of one master or minion. It does not change once it is in use.
@@ -50,6 +52,9 @@ func Load(dir string, role Role, overrides *value.Dict) (*Config, error) {
 
 // Read is Load without the refusal of settings that Brine does not support.
 func Read(dir string, role Role, overrides *value.Dict) (*Config, error) {
+	if role == Syndic {
+		return readSyndic(dir)
+	}
 	dir, err := chooseDir(dir, role)
 	if err != nil {
 		return nil, err

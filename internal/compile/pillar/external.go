@@ -9,6 +9,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"brine/internal/call"
+	"brine/internal/config"
 	"brine/internal/host/process"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/json"
@@ -24,12 +25,12 @@ type external struct {
 	load func(ctx context.Context, env *call.Env, pillar *value.Dict) (*value.Dict, error)
 }
 
-func externalSources(chosen settings) ([]external, error) {
+func (c *Compiler) externalSources(from *config.Config) ([]external, error) {
 	var sources []external
-	for _, entry := range chosen.External {
+	for _, entry := range c.External {
 		for key, argument := range entry.All() {
 			source := external{name: value.Str(key)}
-			if slices.Contains(chosen.Excluded, source.name) {
+			if slices.Contains(c.Excluded, source.name) {
 				continue
 			}
 			var err error
@@ -40,10 +41,12 @@ func externalSources(chosen settings) ([]external, error) {
 				source.load, err = commandSource(argument, json.Load)
 			case "file_tree":
 				source.load, err = fileTreeSource(argument)
+			case "git":
+				source.load, err = c.gitSource(from, argument)
 			case "stack":
 				source.load, err = stackSource(argument)
 			default:
-				err = fmt.Errorf("%w, which has cmd_yaml, cmd_json, file_tree and stack", bind.ErrUnsupported)
+				err = fmt.Errorf("%w, which has cmd_yaml, cmd_json, file_tree, git and stack", bind.ErrUnsupported)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("the external pillar %q %w", source.name, err)

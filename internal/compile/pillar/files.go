@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/compile/roots"
 	"brine/internal/compile/top"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/render"
@@ -18,8 +19,9 @@ import (
 // run is one compilation.
 type run struct {
 	*Compiler
-	env  *call.Env
-	tree *call.Tree
+	env   *call.Env
+	files *roots.Roots
+	tree  *call.Tree
 	// rendered holds each included file, and nil for one that is still rendering.
 	rendered map[renderKey]*value.Dict
 	problems []error
@@ -67,7 +69,7 @@ func (r *run) addFiles(ctx context.Context, pillar *value.Dict, picks []top.Pick
 func (r *run) renderFile(ctx context.Context, pick top.Pick, variables *value.Dict) *value.Dict {
 	file, path, err := r.tree.ReadSLS(ctx, pick.Saltenv, pick.SLS)
 	if errors.Is(err, fs.ErrNotExist) {
-		if !pick.IgnoreMissing && len(r.roots.Folders(pick.Saltenv)) > 0 {
+		if !pick.IgnoreMissing && len(r.files.Folders(pick.Saltenv)) > 0 {
 			r.fail(missingError{errors.New(pick.Position.String() + ": the pillar SLS '" + pick.SLS + "' is not available in env '" + pick.Saltenv + "'")})
 		}
 		return nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"brine/internal/call"
+	"brine/internal/compile/gitfs"
 	"brine/internal/compile/roots"
 	"brine/internal/compile/top"
 	"brine/internal/config"
@@ -35,6 +36,8 @@ type Compiler struct {
 	settings
 	roots    *roots.Roots
 	external []external
+	// Remotes are the repositories of the external pillar git.
+	Remotes []*gitfs.Remote
 }
 
 // New returns the Compiler for the given settings.
@@ -50,7 +53,7 @@ func New(from *config.Config) (*Compiler, error) {
 	if compiler.roots, err = roots.New(from, "pillar_roots"); err != nil {
 		return nil, err
 	}
-	if compiler.external, err = externalSources(chosen); err != nil {
+	if compiler.external, err = compiler.externalSources(from); err != nil {
 		return nil, from.Errorf("ext_pillar", "%w", err)
 	}
 	return compiler, nil
@@ -102,7 +105,7 @@ func (c *Compiler) Render(ctx context.Context, env *call.Env, request call.Pilla
 	visible := &Fixed{}
 	env.Pillars = visible
 	env.SetPillar(&value.Dict{})
-	run := &run{Compiler: c, env: env, tree: env.NewTree(c.roots), rendered: map[renderKey]*value.Dict{}}
+	run := &run{Compiler: c, env: env, files: c.roots, tree: env.NewTree(c.roots), rendered: map[renderKey]*value.Dict{}}
 	pillar := request.Override.Clone()
 	if c.ExternalFirst {
 		pillar = run.addExternal(ctx, pillar)

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"brine/internal/call"
+	"brine/internal/compile/gitfs"
 	"brine/internal/config"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/glob"
@@ -31,6 +32,18 @@ type Roots struct {
 	folders map[string][]string
 	rules   rules
 	ignored []*pyre.Regexp
+	// Remotes are the git repositories that are part of the tree. gitFirst puts their files before the folders'.
+	Remotes  []*gitfs.Remote
+	gitFirst bool
+	// confined holds the folders that AddConfined added.
+	confined map[string]bool
+}
+
+// folder is one of those that make up an environment.
+type folder struct {
+	path string
+	// confined keeps links from leading out of it. Whoever can push to a repository must not thereby read the master's files.
+	confined bool
 }
 
 type rules struct {
@@ -60,12 +73,41 @@ func New(settings *config.Config, setting string) (*Roots, error) {
 		}
 		roots.ignored = append(roots.ignored, regex)
 	}
-	return roots, nil
+	if setting == "file_roots" {
+		err = roots.chooseBackends(settings)
+	}
+	return roots, err
+}
+
+func (r *Roots) chooseBackends(settings *config.Config) (err error) {
+	backends := value.OneOrMany(settings.Values.At("fileserver_backend"))
+	for i, backend := range backends {
+		switch backend {
+		case "roots":
+		case "git", "gitfs":
+			r.gitFirst = i == 0
+			r.Remotes, err = gitfs.Remotes(settings)
+		default:
+			return settings.Errorf("fileserver_backend", "the fileserver_backend %q %w, which has roots and gitfs", value.Str(backend), bind.ErrUnsupported)
+		}
+	}
+	if len(backends) > 0 && !value.Contains(backends, "roots") {
+		r.envs, r.folders = nil, nil
+	}
+	return err
+}
+
+// AddConfined adds a folder whose links may not lead out of it. It is for use before the tree is read.
+func (r *Roots) AddConfined(saltenv, path string) {
+	if !slices.Contains(r.envs, saltenv) {
+		r.envs = append(r.envs, saltenv)
+	}
+	r.folders[saltenv], r.confined[path] = append(r.folders[saltenv], path), true
 }
 
 // FromFolders returns the tree of a dict from environments to folders.
 func FromFolders(byEnv *value.Dict) *Roots {
-	roots := &Roots{folders: map[string][]string{}, rules: rules{FollowLinks: true}}
+	roots := &Roots{folders: map[string][]string{}, confined: map[string]bool{}, rules: rules{FollowLinks: true}}
 	for env, folders := range byEnv.All() {
 		name := value.Str(env)
 		if name != anyEnv {
@@ -80,14 +122,44 @@ func FromFolders(byEnv *value.Dict) *Roots {
 }
 
 // Environments implements call.Files.
-func (r *Roots) Environments(context.Context) ([]string, error) {
-	if _, dynamic := r.folders[anyEnv]; dynamic && !slices.Contains(r.envs, "base") {
-		return append([]string{"base"}, r.envs...), nil
+func (r *Roots) Environments(ctx context.Context) ([]string, error) {
+	envs := slices.Clone(r.envs)
+	if _, dynamic := r.folders[anyEnv]; dynamic && !slices.Contains(envs, "base") {
+		envs = slices.Insert(envs, 0, "base")
 	}
-	return slices.Clone(r.envs), nil
+	for _, remote := range r.Remotes {
+		more, err := remote.Environments(ctx)
+		if err != nil {
+			return nil, err
+		}
+		envs = append(envs, slices.DeleteFunc(more, func(name string) bool { return slices.Contains(envs, name) })...)
+	}
+	return envs, nil
 }
 
-// Folders returns the folders of an environment, with wildcards expanded.
+// allFolders returns an environment's folders and checkouts, in the order that they are searched.
+func (r *Roots) allFolders(ctx context.Context, saltenv string) ([]folder, error) {
+	var local, checkouts []folder
+	for _, path := range r.Folders(saltenv) {
+		local = append(local, folder{path, r.confined[path] || !r.rules.FollowLinks})
+	}
+	for _, remote := range r.Remotes {
+		path, err := remote.Folder(ctx, saltenv)
+		if err != nil {
+			// Not wrapped: a repository that cannot be read must not pass for a missing file.
+			return nil, errors.New(err.Error())
+		}
+		if path != "" {
+			checkouts = append(checkouts, folder{path, true})
+		}
+	}
+	if r.gitFirst {
+		return append(checkouts, local...), nil
+	}
+	return append(local, checkouts...), nil
+}
+
+// Folders returns the local folders of an environment, with wildcards expanded.
 func (r *Roots) Folders(saltenv string) []string {
 	patterns, listed := r.folders[saltenv]
 	// The name goes into a path, so it must be one plain name.
@@ -108,12 +180,16 @@ func (r *Roots) Folders(saltenv string) []string {
 }
 
 // Fetch implements call.Files. The first folder that has the file wins.
-func (r *Roots) Fetch(_ context.Context, saltenv, name string) (call.Fetched, error) {
+func (r *Roots) Fetch(ctx context.Context, saltenv, name string) (call.Fetched, error) {
+	folders, err := r.allFolders(ctx, saltenv)
+	if err != nil {
+		return call.Fetched{}, err
+	}
 	if clean := path.Clean(name); filepath.IsLocal(clean) && !r.isIgnored(clean) {
-		for _, folder := range r.Folders(saltenv) {
+		for _, folder := range folders {
 			info, err := r.stat(folder, clean)
 			if err == nil && info.Mode().IsRegular() {
-				local := filepath.Join(folder, clean)
+				local := filepath.Join(folder.path, clean)
 				return call.Fetched{Local: local, Name: local, Mode: info.Mode(), Size: info.Size()}, nil
 			}
 			// Passing over a file that cannot be read would quietly serve another in its place.
@@ -126,16 +202,16 @@ func (r *Roots) Fetch(_ context.Context, saltenv, name string) (call.Fetched, er
 }
 
 // stat follows the links that an administrator put in a root, unless the settings confine them to it.
-func (r *Roots) stat(folder, name string) (fs.FileInfo, error) {
+func (r *Roots) stat(within folder, name string) (fs.FileInfo, error) {
 	if r.rules.IgnoreLinks {
-		if info, err := os.Lstat(filepath.Join(folder, name)); err != nil || info.Mode()&fs.ModeSymlink != 0 {
+		if info, err := os.Lstat(filepath.Join(within.path, name)); err != nil || info.Mode()&fs.ModeSymlink != 0 {
 			return nil, cmp.Or(err, fs.ErrNotExist)
 		}
 	}
-	if r.rules.FollowLinks {
-		return os.Stat(filepath.Join(folder, name))
+	if !within.confined {
+		return os.Stat(filepath.Join(within.path, name))
 	}
-	root, err := os.OpenRoot(folder)
+	root, err := os.OpenRoot(within.path)
 	if err != nil {
 		return nil, err
 	}
@@ -154,8 +230,12 @@ func (r *Roots) isIgnored(name string) bool {
 // List implements call.Files.
 func (r *Roots) List(ctx context.Context, saltenv, prefix string) ([]call.FileEntry, error) {
 	walk := walker{Roots: r, prefix: prefix}
-	for _, walk.folder = range r.Folders(saltenv) {
-		info, err := os.Stat(walk.folder)
+	folders, err := r.allFolders(ctx, saltenv)
+	if err != nil {
+		return nil, err
+	}
+	for _, walk.folder = range folders {
+		info, err := os.Stat(walk.folder.path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -172,13 +252,14 @@ func (r *Roots) List(ctx context.Context, saltenv, prefix string) ([]call.FileEn
 
 type walker struct {
 	*Roots
-	folder, prefix string
-	entries        []call.FileEntry
+	folder  folder
+	prefix  string
+	entries []call.FileEntry
 }
 
 // descend lists one folder. above holds it and its parents, so that a link back up is not followed for ever.
 func (w *walker) descend(ctx context.Context, parent string, above []fs.FileInfo) error {
-	children, err := os.ReadDir(filepath.Join(w.folder, parent))
+	children, err := os.ReadDir(filepath.Join(w.folder.path, parent))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -197,7 +278,7 @@ func (w *walker) descend(ctx context.Context, parent string, above []fs.FileInfo
 		}
 		entry := call.FileEntry{Path: name, Mode: info.Mode(), Size: info.Size()}
 		if child.Type()&fs.ModeSymlink != 0 {
-			entry.Link, _ = os.Readlink(filepath.Join(w.folder, name))
+			entry.Link, _ = os.Readlink(filepath.Join(w.folder.path, name))
 		}
 		if wanted {
 			w.entries = append(w.entries, entry)

@@ -14,6 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/store/sqlstore"
 )
@@ -67,7 +68,7 @@ type Table struct {
 	ids     map[string]string
 	pending int
 	// accepted is the sorted ids, or nil after a change.
-	accepted []string
+	accepted, syndics []string
 	// moved is closed, and replaced, after each Move.
 	moved chan struct{}
 }
@@ -146,19 +147,44 @@ func (k *Key) is(public ed25519.PublicKey) bool {
 	return k != nil && bytes.Equal(k.Public, public)
 }
 
-// Accepted returns the accepted ids in order. The caller must not change the list.
+// Accepted returns the ids of the accepted minions in order. The caller must not change the list.
 func (t *Table) Accepted() []string {
+	minions, _ := t.byRole()
+	return minions
+}
+
+// Syndics is Accepted for syndics.
+func (t *Table) Syndics() []string {
+	_, syndics := t.byRole()
+	return syndics
+}
+
+func (t *Table) byRole() (minions, syndics []string) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.accepted == nil {
+		t.accepted, t.syndics = []string{}, nil
 		for id, held := range t.entries {
-			if held.Holder != nil && held.Holder.Status == Accepted {
+			switch {
+			case held.Holder == nil || held.Holder.Status != Accepted:
+			case held.Holder.Role == wire.RoleSyndic:
+				t.syndics = append(t.syndics, id)
+			default:
 				t.accepted = append(t.accepted, id)
 			}
 		}
 		slices.Sort(t.accepted)
+		slices.Sort(t.syndics)
 	}
-	return t.accepted
+	return t.accepted, t.syndics
+}
+
+// IsMinion reports whether an id is that of an accepted minion.
+func (t *Table) IsMinion(id string) bool {
+	t.mutex.RLock()
+	defer t.mutex.RUnlock()
+	holder := t.entries[id].Holder
+	return holder != nil && holder.Status == Accepted && holder.Role != wire.RoleSyndic
 }
 
 // List returns every key, in order of id.

@@ -66,7 +66,7 @@ func (d desk) Start(ctx context.Context, request job.Request) (job.Started, erro
 		return job.Started{}, errors.New("a time or a count is negative")
 	}
 	request.TargetType = cmp.Or(request.TargetType, "glob")
-	minions, err := d.match(request.TargetType, request.Target, request.Delimiter)
+	minions, err := d.resolve(ctx, request)
 	if err != nil {
 		return job.Started{}, err
 	}
@@ -91,7 +91,7 @@ func (m *Master) arrange(minions []string, subset int) []string {
 	}
 	var here, away []string
 	for _, minion := range minions {
-		if m.roster.ready(minion) != nil {
+		if m.roster.route(minion) != nil {
 			here = append(here, minion)
 		} else {
 			away = append(away, minion)

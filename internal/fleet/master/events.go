@@ -26,6 +26,9 @@ func (d desk) Events(ctx context.Context, pattern string, each func(events.Event
 	}
 	listener := d.hub.Listen(pattern)
 	defer listener.Close()
+	if err := events.Listening(ctx); err != nil {
+		return err
+	}
 	for {
 		event, err := listener.Next(ctx)
 		if err == nil {

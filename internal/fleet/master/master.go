@@ -27,6 +27,7 @@ import (
 	"brine/internal/fleet/orchestrate"
 	"brine/internal/fleet/pki"
 	"brine/internal/fleet/reactor"
+	"brine/internal/fleet/schedule"
 	"brine/internal/host/grains"
 	"brine/internal/host/lock"
 	"brine/internal/lang/value"
@@ -48,10 +49,13 @@ type settings struct {
 	// Silence is how long a minion that has a job may go unheard.
 	Silence time.Duration `salt:"job_silence_timeout" default:"60"`
 	// Keep is how long a finished job is kept. 0 is for ever.
-	Keep       time.Duration `salt:"keep_jobs_seconds" default:"86400"`
-	KeepHours  *float64      `salt:"keep_jobs"`
-	Nodegroups *value.Dict   `salt:"nodegroups"`
-	MaxMinions int           `salt:"max_minions"`
+	Keep         time.Duration `salt:"keep_jobs_seconds" default:"86400"`
+	KeepHours    *float64      `salt:"keep_jobs"`
+	Nodegroups   *value.Dict   `salt:"nodegroups"`
+	MaxMinions   int           `salt:"max_minions"`
+	OrderMasters bool          `salt:"order_masters"`
+	// SyndicWait is how long a syndic has to list a job's targets.
+	SyndicWait time.Duration `salt:"syndic_wait" default:"5"`
 }
 
 // Master is one master. After Open it answers questions in this process; Listen makes it a daemon.
@@ -99,7 +103,7 @@ func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*
 	pillars, pillarErr := pillar.New(from)
 	opener, storeErr := store.Choose(from)
 	reactions, reactorErr := reactor.Load(from)
-	if err := errors.Join(settingsErr, policyErr, rulesErr, rootsErr, pillarErr, storeErr, reactorErr); err != nil {
+	if err := errors.Join(settingsErr, policyErr, rulesErr, rootsErr, pillarErr, storeErr, reactorErr, schedule.Check(from)); err != nil {
 		return nil, err
 	}
 	if chosen.KeepHours != nil && !from.Values.Has("keep_jobs_seconds") {
@@ -163,10 +167,11 @@ func (m *Master) Listen() (_ net.Addr, err error) {
 	}
 	// The reactor listens before any minion can come, and acts once the master is whole.
 	toReact := m.hub.Listen(m.reactor.Patterns()...)
-	routes := sessionRoutes()
+	m.jobs.master = pki.Fingerprint(m.key.Public())[:23]
+	routes, forSyndics := sessionRoutes(), syndicRoutes()
 	m.bus, err = bus.Listen(bus.ServerOptions{
 		Host: m.settings.Interface, Port: port, Certificate: certificate, Log: m.log,
-		Accept: func(peer *bus.Peer) bus.Handler { return m.newSession(peer, routes) },
+		Accept: func(peer *bus.Peer) bus.Handler { return m.newSession(peer, routes, forSyndics) },
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; stop what has the port, or set brine_port to another", err)
@@ -177,6 +182,7 @@ func (m *Master) Listen() (_ net.Addr, err error) {
 	m.work.Go(func() { m.jobs.watch(m.ctx) })
 	m.work.Go(func() { m.maintain(pulse) })
 	m.work.Go(func() { m.react(toReact) })
+	m.work.Go(m.keepSchedule)
 	return m.bus.Addr(), nil
 }
 

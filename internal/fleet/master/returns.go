@@ -36,6 +36,17 @@ func checkRun(run wire.Run) error {
 	return nil
 }
 
+// checkReturn also drops an outputter that is not a plain name.
+func checkReturn(returned *job.Return) error {
+	if size := max(returned.Data.PlainSize(), len(returned.Data)); size > job.MaxReturn || len(returned.Data) == 0 {
+		return bus.Refuse("a return must be 1 to %d bytes", job.MaxReturn)
+	}
+	if !isWord(returned.Outputter) {
+		returned.Outputter = ""
+	}
+	return nil
+}
+
 func (s *session) calls(_ context.Context, jid string) (job.Calls, error) {
 	if record := s.jobs.openFor(jid, s.id); record != nil {
 		return record.Request.Calls, nil
@@ -92,11 +103,8 @@ func (s *session) result(ctx context.Context, result wire.Result) (wire.None, er
 	if err := checkRun(result.Run); err != nil {
 		return wire.None{}, err
 	}
-	if size := max(result.Return.Data.PlainSize(), len(result.Return.Data)); size > job.MaxReturn || len(result.Return.Data) == 0 {
-		return wire.None{}, bus.Refuse("a return must be 1 to %d bytes", job.MaxReturn)
-	}
-	if !isWord(result.Return.Outputter) {
-		result.Return.Outputter = ""
+	if err := checkReturn(&result.Return); err != nil {
+		return wire.None{}, err
 	}
 	if result.Own != nil {
 		return wire.None{}, s.recordOwn(ctx, result)

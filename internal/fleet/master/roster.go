@@ -37,6 +37,8 @@ type member struct {
 	sessions []*session
 	daemon   *session
 	joined   bool
+	// behind is the syndic of a minion that belongs to another master.
+	behind string
 	// away is when the daemon left, if it has been here since the master started.
 	away time.Time
 	// ownJobs paces the jobs that it records itself, which are the one way that it can make the store grow.
@@ -62,7 +64,11 @@ func loadRoster(ctx context.Context, store *sqlstore.Store, table *keys.Table) (
 		known, _ := job.Unpack[facts](packed) // The minion sends them again.
 		loaded.members[id] = &member{facts: known}
 	}
-	return loaded, err
+	behind, behindErr := store.Records(ctx, behindBank)
+	for id, packed := range behind {
+		loaded.member(id).behind, _ = job.Unpack[string](packed) // The next job asks the syndics again.
+	}
+	return loaded, errors.Join(err, behindErr)
 }
 
 // member needs the mutex to be held for writing.
@@ -195,10 +201,22 @@ func (r *roster) spendOnEvent(ctx context.Context, id string, size int) error {
 
 // absence says for how long a minion has not been taking jobs, and why. It is 0 if it is.
 func (r *roster) absence(id string) (time.Duration, string) {
-	_, accepted := slices.BinarySearch(r.keys.Accepted(), id)
+	if r.keys.IsMinion(id) {
+		return r.presence(id)
+	}
+	if syndic := r.syndicOf(id); syndic != "" {
+		away, why := r.presence(syndic)
+		return away, "Its syndic, " + syndic + ": " + why
+	}
+	if _, isSyndic := slices.BinarySearch(r.keys.Syndics(), id); isSyndic {
+		return time.Since(time.Time{}), "This syndic did not list its minions, so none of them got the job"
+	}
+	return time.Since(time.Time{}), "No key is accepted for this id"
+}
+
+// presence is absence for the holder of a key.
+func (r *roster) presence(id string) (time.Duration, string) {
 	switch found := r.look(id); {
-	case !accepted:
-		return time.Since(time.Time{}), "No key is accepted for this id"
 	case found.joined:
 		return 0, "Connected, but it did not take the job in time"
 	case found.daemon != nil:
@@ -212,6 +230,10 @@ func (r *roster) absence(id string) (time.Duration, string) {
 
 // match returns, in order, the minions that a target means. An unknown id in a list stays a target, so that a typing error fails.
 func (m *Master) match(kind string, expression value.Value, delimiter string) ([]string, error) {
+	return m.matchWith(m.settings.Nodegroups, kind, expression, delimiter)
+}
+
+func (m *Master) matchWith(nodegroups *value.Dict, kind string, expression value.Value, delimiter string) ([]string, error) {
 	if kind == "list" {
 		ids := slices.Compact(slices.Sorted(slices.Values(target.IDs(expression))))
 		for _, id := range ids {
@@ -221,7 +243,7 @@ func (m *Master) match(kind string, expression value.Value, delimiter string) ([
 		}
 		return ids, nil
 	}
-	matches, err := target.Compile(kind, expression, target.Options{Nodegroups: m.settings.Nodegroups, Delimiter: delimiter})
+	matches, err := target.Compile(kind, expression, target.Options{Nodegroups: nodegroups, Delimiter: delimiter})
 	if err != nil {
 		return nil, err
 	}

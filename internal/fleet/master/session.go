@@ -28,8 +28,8 @@ type session struct {
 	*Master
 	peer *bus.Peer
 	// asked is set by the connection's one Hello. The fields below do not change once admitted is set.
-	asked, admitted atomic.Bool
-	id, version     string
+	asked, admitted   atomic.Bool
+	id, version, role string
 	// busy lets a connection have one pillar rendered at a time.
 	busy sync.Mutex
 }
@@ -59,20 +59,23 @@ func sessionRoutes() bus.Routes[*session] {
 	return routes
 }
 
-func (m *Master) newSession(peer *bus.Peer, routes bus.Routes[*session]) bus.Handler {
+func (m *Master) newSession(peer *bus.Peer, routes, forSyndics bus.Routes[*session]) bus.Handler {
 	opened := &session{Master: m, peer: peer}
 	time.AfterFunc(strangerTime, func() {
 		if !opened.admitted.Load() {
 			peer.Close()
 		}
 	})
-	answer := routes.For(opened)
+	answer, answerSyndic := routes.For(opened), forSyndics.For(opened)
 	return func(ctx context.Context, method string, body []byte) ([]byte, error) {
 		if !opened.admitted.Load() && method != string(wire.Enrol) && method != string(wire.AwaitKey) {
 			return nil, bus.Refuse("the key has not been let in")
 		}
-		if len(body) > wire.MaxRequest && method != string(wire.Return) {
+		if len(body) > wire.MaxRequest && method != string(wire.Return) && method != string(wire.Relay) {
 			return nil, bus.Refuse("a request of %d bytes is past the limit of %d", len(body), wire.MaxRequest)
+		}
+		if opened.admitted.Load() && opened.role == wire.RoleSyndic {
+			return answerSyndic(ctx, method, body)
 		}
 		return answer(ctx, method, body)
 	}
@@ -96,8 +99,8 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 	if hello.Protocol > wire.Protocol {
 		return refuse("the minion speaks protocol %d and the master %d; upgrade masters before their minions", hello.Protocol, wire.Protocol)
 	}
-	if hello.Role != wire.RoleMinion {
-		return refuse("the master takes only minions, and this asks to be a %.20q", hello.Role)
+	if hello.Role != wire.RoleMinion && (hello.Role != wire.RoleSyndic || !s.settings.OrderMasters) {
+		return refuse("the master takes minions, and syndics if order_masters is set, and this asks to be a %.20q", hello.Role)
 	}
 	status, err := s.keys.Ask(ctx, keys.Key{ID: hello.ID, Public: s.peer.Key, Role: hello.Role}, func() bool { return s.vouched(hello) })
 	if err == nil {
@@ -121,7 +124,7 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 			return refuse("another process with this key is connected, from %s; if this machine is a clone, give it its own id", rival.peer.Address)
 		}
 	}
-	s.id, s.version = hello.ID, fmt.Sprintf("%.40s", hello.Version)
+	s.id, s.role, s.version = hello.ID, hello.Role, fmt.Sprintf("%.40s", hello.Version)
 	if err := s.roster.enter(s, hello.Daemon, rival, s.settings.MaxMinions); err != nil {
 		return refuse("%v", err)
 	}
@@ -139,7 +142,8 @@ func (s *session) awaitKey(ctx context.Context, none wire.None) (wire.None, erro
 
 // vouched reports whether the minion holds the key that Salt accepted for its id, or that was seeded in the same place.
 func (s *session) vouched(hello wire.Hello) bool {
-	if len(hello.Proof) == 0 {
+	// Salt's keys do not say which are syndics', so only an operator makes one.
+	if len(hello.Proof) == 0 || hello.Role != wire.RoleMinion {
 		return false
 	}
 	// The table has checked that the id is one plain name.

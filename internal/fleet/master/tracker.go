@@ -23,6 +23,8 @@ type tracker struct {
 	hub      *events.Hub
 	settings settings
 	log      *slog.Logger
+	// master names this master in the records of its jobs.
+	master string
 	// recovered is closed once the unfinished jobs of earlier masters have been read.
 	recovered chan struct{}
 	// queued is signalled when there is something in queue.
@@ -106,7 +108,7 @@ func (t *tracker) start(ctx context.Context, record job.Job, minions []string) (
 		targets[i] = job.Target{Minion: minion, State: job.StatePending}
 	}
 	for {
-		record.JID = t.nextJID()
+		record.JID, record.Master = t.nextJID(), t.master
 		started, err := t.newRun(record, targets)
 		if err == nil {
 			err = job.Foretell(ctx, record.JID)

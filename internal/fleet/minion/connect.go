@@ -113,7 +113,11 @@ func (m *Minion) connect(ctx context.Context) (*bus.Link, error) {
 		bus.Route(routes, wire.Ping, func(*Minion, context.Context, wire.None) (wire.None, error) { return wire.None{}, nil })
 		bus.Route(routes, wire.Refresh, (*Minion).refresh)
 	}
-	link, err := bus.Dial(ctx, bus.DialOptions{Address: m.address, Certificate: m.certificate, Handler: routes.For(m),
+	handler := routes.For(m)
+	if m.relay != nil {
+		handler = m.relay
+	}
+	link, err := bus.Dial(ctx, bus.DialOptions{Address: m.address, Certificate: m.certificate, Handler: handler,
 		Verify: func(certificate *x509.Certificate) error {
 			var ok bool
 			if master, ok = certificate.PublicKey.(ed25519.PublicKey); !ok {
@@ -136,7 +140,7 @@ func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.Publi
 	if err := pki.Pin(m.base.Config, master); err != nil {
 		return err
 	}
-	hello := wire.Hello{Protocol: wire.Protocol, ID: m.id, Role: wire.RoleMinion, Version: config.Version, Daemon: m.daemon}
+	hello := wire.Hello{Protocol: wire.Protocol, ID: m.id, Role: string(m.base.Config.Role), Version: config.Version, Daemon: m.daemon}
 	saltKey, err := pki.SaltKey(m.base.Config)
 	if saltKey != nil && err == nil {
 		hello.Proof, err = pki.Succession(m.id, m.PublicKey(), master).Sign(saltKey)

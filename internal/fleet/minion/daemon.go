@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/journal"
+	"brine/internal/fleet/schedule"
 	"brine/internal/fleet/wire"
 	"brine/internal/host/grains"
 	"brine/internal/host/lock"
@@ -33,7 +33,7 @@ const (
 // Serve takes jobs until ctx ends, and then interrupts those that are running. started is called once nothing can keep it from starting.
 func (m *Minion) Serve(ctx context.Context, started func() error) error {
 	startup, err := m.startupCall()
-	if err != nil {
+	if err := errors.Join(err, m.checkRoutine()); err != nil {
 		return err
 	}
 	from := m.base.Config
@@ -51,7 +51,7 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 	if m.settings.MaxJobs > 0 {
 		m.places = make(chan struct{}, m.settings.MaxJobs)
 	}
-	m.idle = time.AfterFunc(time.Second, debug.FreeOSMemory)
+	m.idle = time.AfterFunc(time.Second, m.WhenIdle)
 	defer m.idle.Stop()
 	var stopWorking context.CancelCauseFunc
 	var stopSending context.CancelFunc
@@ -60,6 +60,8 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 	defer stopSending()
 
 	m.adoptAll()
+	m.scheduleFile = schedule.File(from)
+	go m.keepRoutine()
 	runStartup := sync.OnceFunc(func() {
 		m.startOwn(startup)
 		go m.announceStart()
@@ -180,11 +182,20 @@ func (m *Minion) startOwn(calls job.Calls) {
 			m.log.Error("cannot start a job", "function", calls.Function(), "error", err)
 			return
 		}
-		m.hold(ticket.JID, func() {
-			own := m.newTask(journal.Header{Run: newRun(ticket.JID), Calls: calls, Seal: ticket.Seal})
-			own.flush(true)
-			own.execute(m.working)
-			own.finish(m.sending)
-		})
+		m.runOwn(ticket, calls)
 	}()
+}
+
+// runOwn returns when the job has run. Its return is delivered afterwards.
+func (m *Minion) runOwn(ticket wire.Ticket, calls job.Calls) {
+	ran := make(chan struct{})
+	if m.hold(ticket.JID, func() {
+		own := m.newTask(journal.Header{Run: newRun(ticket.JID), Calls: calls, Seal: ticket.Seal})
+		own.flush(true)
+		own.execute(m.working)
+		close(ran)
+		own.finish(m.sending)
+	}) {
+		<-ran
+	}
 }

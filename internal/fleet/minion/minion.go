@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	"brine/internal/compile/pillar"
 	"brine/internal/compile/roots"
 	"brine/internal/config"
+	"brine/internal/fleet/bus"
 	"brine/internal/fleet/files"
 	"brine/internal/fleet/journal"
 	"brine/internal/fleet/keys"
@@ -66,6 +68,9 @@ func (s settings) address(from *config.Config) (string, error) {
 
 // Minion is one process's use of a minion's key. Use it for either Serve or Call, once.
 type Minion struct {
+	// WhenIdle is called when a daemon has run out of work. It gives memory back.
+	WhenIdle func()
+
 	// base has this machine's own settings, and machine has the master's over them.
 	base     *call.Machine
 	machine  atomic.Pointer[call.Machine]
@@ -78,6 +83,11 @@ type Minion struct {
 	certificate tls.Certificate
 	address     string
 	daemon      bool
+	// relay, for a syndic, answers the master's requests.
+	relay        bus.Handler
+	scheduleFile string
+	// unrecorded counts the returns of scheduled jobs that wait for a jid.
+	unrecorded atomic.Int32
 
 	uplink   uplink
 	reported string
@@ -105,7 +115,7 @@ func New(machine *call.Machine) (*Minion, error) {
 	if err != nil {
 		return nil, err
 	}
-	minion := &Minion{base: machine, settings: chosen, log: machine.Log, id: grains.MinionID(from), journal: journal.Of(from), held: map[string]bool{}}
+	minion := &Minion{WhenIdle: debug.FreeOSMemory, base: machine, settings: chosen, log: machine.Log, id: grains.MinionID(from), journal: journal.Of(from), held: map[string]bool{}}
 	minion.machine.Store(machine)
 	gathered, grainsErr := machine.NewGrains(minion.id)
 	minion.address, err = chosen.address(from)

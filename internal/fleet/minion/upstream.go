@@ -18,9 +18,13 @@ type upstream struct {
 }
 
 func (u upstream) SendEvent(ctx context.Context, tag string, data *value.Dict) error {
+	return u.send(ctx, tag, data, false)
+}
+
+func (u upstream) send(ctx context.Context, tag string, data *value.Dict, bare bool) error {
 	packed, err := job.Pack(data)
 	if err == nil {
-		_, err = wire.SendEvent.Ask(ctx, u.minion.inJob, wire.Event{Tag: tag, Data: packed})
+		_, err = wire.SendEvent.Ask(ctx, u.minion.inJob, wire.Event{Tag: tag, Data: packed, Bare: bare})
 	}
 	return err
 }
@@ -69,10 +73,11 @@ func (m *Minion) announceStart() {
 }
 
 // runUnrecorded runs a function for the daemon's own ends. Only the log hears of a failure.
-func (m *Minion) runUnrecorded(wanted job.Call) {
+func (m *Minion) runUnrecorded(wanted job.Call) job.Result {
 	own := m.newTask(journal.Header{Run: newRun(job.JIDAt(time.Now())), Calls: job.Calls{wanted}})
 	if own.run(m.working); !own.result.Succeeded() && m.working.Err() == nil {
-		m.log.Error("a function failed", "function", wanted.Function, "result", value.Str(own.result.Value))
+		m.log.Error("a function failed", "function", wanted.Function, "retcode", own.result.Retcode, "error", own.raised)
 	}
 	own.runLast()
+	return own.result
 }

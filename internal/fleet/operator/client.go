@@ -144,7 +144,12 @@ func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (strin
 
 // Events implements Service. If the master stops, it waits for the next.
 func (c *Client) Events(ctx context.Context, pattern string, each func(events.Event) error) error {
-	return c.askAcrossRestarts(ctx, request{Ask: askEvents, Tags: pattern}, func(got reply) error { return each(got.Event) })
+	return c.askAcrossRestarts(ctx, request{Ask: askEvents, Tags: pattern}, func(got reply) error {
+		if got.Listening {
+			return events.Listening(ctx)
+		}
+		return each(got.Event)
+	})
 }
 
 // Keys implements Service.

@@ -83,11 +83,12 @@ type request struct {
 }
 
 type reply struct {
-	Done     bool   `msg:"done"`
-	Error    string `msg:"error"`
-	NoMatch  bool   `msg:"no_match"`
-	Denied   bool   `msg:"denied"`
-	NotFound bool   `msg:"not_found"`
+	Done      bool   `msg:"done"`
+	Error     string `msg:"error"`
+	NoMatch   bool   `msg:"no_match"`
+	Listening bool   `msg:"listening"`
+	Denied    bool   `msg:"denied"`
+	NotFound  bool   `msg:"not_found"`
 
 	Started  job.Started  `msg:"started"`
 	Target   job.Target   `msg:"target"`

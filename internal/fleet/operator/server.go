@@ -144,6 +144,7 @@ func answer(ctx context.Context, service Service, asked request, to io.Writer) (
 	case askRunner:
 		last.Started.JID, last.Return, err = service.Runner(ctx, asked.Runner, asked.Async)
 	case askEvents:
+		ctx = events.OnListening(ctx, func() error { return write(to, reply{Listening: true}) })
 		err = service.Events(ctx, asked.Tags, func(event events.Event) error { return write(to, reply{Event: event}) })
 	case askKeys:
 		last.Keys, err = service.Keys(ctx)

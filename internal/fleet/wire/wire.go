@@ -125,6 +125,8 @@ type JobOffer struct {
 	Calls job.Calls `msg:"calls"`
 	// User is for showing. The target is not sent, since it could name other minions.
 	User string `msg:"user"`
+	// Minion is set for a syndic, to the one behind it that the offer is for.
+	Minion string `msg:"minion"`
 }
 
 // Run is one run of a job on the sender.

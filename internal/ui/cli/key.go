@@ -17,6 +17,7 @@ import (
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/operator"
 	"brine/internal/fleet/pki"
+	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 )
@@ -104,6 +105,11 @@ func (a *App) runKey(ctx context.Context, options *keyFlags) error {
 		all, err = service.Keys(ctx)
 		return err
 	})
+	for _, key := range all {
+		if key.Role == wire.RoleSyndic {
+			fmt.Fprintf(a.Stderr, "The key of %s is a syndic's: accepted, it answers for the minions of another master.\n", key.ID)
+		}
+	}
 	switch {
 	case err != nil:
 		return err

@@ -1,0 +1,59 @@
+package runners
+
+import (
+	"context"
+	"errors"
+
+	"brine/internal/call"
+	"brine/internal/compile/gitfs"
+	"brine/internal/compile/pillar"
+	"brine/internal/compile/roots"
+	"brine/internal/lang/bind"
+	"brine/internal/lang/value"
+)
+
+// Update fetches the git repositories now: those of gitfs or, as git_pillar.update, those of the pillar.
+type Update struct {
+	_ bind.Ignored `salt:"backend branch repo"`
+}
+
+// Run implements call.Function.
+func (Update) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	var remotes []*gitfs.Remote
+	if files, ok := env.Files.(*roots.Roots); ok && env.Function == "fileserver.update" {
+		remotes = files.Remotes
+	} else if pillars, ok := env.Pillars.(*pillar.Compiler); ok {
+		remotes = pillars.Remotes
+	}
+	var faults []error
+	for _, remote := range remotes {
+		faults = append(faults, remote.Update(ctx, 0))
+	}
+	return true, errors.Join(faults...)
+}
+
+// Environments lists those of the master's files.
+type Environments struct{}
+
+// Run implements call.Function.
+func (Environments) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	names, err := env.Files.Environments(ctx)
+	return value.ListOf(names), err
+}
+
+// FileList lists an environment's files or, as fileserver.dir_list, its folders.
+type FileList struct {
+	Saltenv string `salt:"saltenv" default:"base"`
+}
+
+// Run implements call.Function.
+func (a FileList) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	entries, err := env.Files.List(ctx, a.Saltenv, "")
+	paths := value.NewList()
+	for _, entry := range entries {
+		if entry.Mode.IsDir() == (env.Function == "fileserver.dir_list") {
+			paths.Append(entry.Path)
+		}
+	}
+	return paths, err
+}

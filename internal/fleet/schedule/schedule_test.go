@@ -1,0 +1,118 @@
+package schedule
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"brine/internal/lang/source"
+	"brine/internal/lang/value"
+	"brine/internal/lang/yaml"
+)
+
+func read(t testing.TB, text string) value.Value {
+	t.Helper()
+	data, err := yaml.Load(text, &source.File{Name: "test", Text: text})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// friday is 2027-01-01 12:00.
+func friday() time.Time { return time.Date(2027, 1, 1, 12, 0, 0, 0, time.Local) }
+
+func TestNext(t *testing.T) {
+	for written, want := range map[string]string{
+		"hours: 1, minutes: 30":                   "Fri 13:30",
+		"cron: '15 3 * * 1'":                      "Mon 03:15",
+		"when: '5:00pm'":                          "Fri 17:00",
+		"when: '9am'":                             "Sat 09:00",
+		"when: ['Monday 5:00 pm', 'Sun 08:10']":   "Sun 08:10",
+		"when: 'Friday 12:00'":                    "Fri 12:00",
+		"once: '2027-03-02T01:02:03'":             "Tue 01:02",
+		"once: '2020-03-02T01:02:03', splay: 100": "never",
+	} {
+		entry, err := Parse(read(t, "{function: f, "+written+"}"))
+		if err != nil {
+			t.Fatalf("%s: %v", written, err)
+		}
+		got := "never"
+		if next := entry.Next(friday()); next.After(friday()) {
+			got = next.Format("Mon 15:04")
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", written, got, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for written, want := range map[string]string{
+		"seconds: 1, cron: '* * * * *'":         "give one of",
+		"enabled: true":                         "give one of",
+		"cron: nonsense":                        "cron:",
+		"when: 17:00":                           "in quotes",
+		"seconds: 1, returner: mysql":           "not supported",
+		"seconds: 1, splay: {start: 5, end: 1}": "before it starts",
+	} {
+		if _, err := Parse(read(t, "{function: f, "+written+"}")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", written, err, want)
+		}
+	}
+}
+
+func TestRunsInADay(t *testing.T) {
+	for written, want := range map[string]int{
+		"hours: 1":                     24,
+		"hours: 1, run_on_start: true": 25,
+		"hours: 1, enabled: false":     0,
+		"hours: 5, splay: 3000":        4,
+		"hours: 1, range: {start: '10:30pm', end: '2:30am'}":               4,
+		"hours: 1, range: {start: '10:30pm', end: '2:30am', invert: true}": 20,
+		"hours: 1, until: '2027-01-01 15:30'":                              3,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ran := make(chan string, 100)
+			clock := Clock{Log: slog.New(slog.DiscardHandler), Run: func(name string, _ *Entry) { ran <- name }}
+			for minute := range 24*60 + 1 {
+				now := friday().Add(time.Duration(minute) * time.Minute)
+				// Reading the same job again must not move its time.
+				clock.Set(value.DictOf("job", read(t, "{function: f, "+written+"}")), now)
+				clock.Tick(now)
+				synctest.Wait()
+			}
+			if len(ran) != want {
+				t.Errorf("%s: ran %d times, want %d", written, len(ran), want)
+			}
+		})
+	}
+}
+
+func TestSlowJobDoesNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ran, release := make(chan string, 100), make(chan struct{})
+		defer close(release)
+		clock := Clock{Run: func(name string, _ *Entry) { ran <- name; <-release }}
+		clock.Set(value.DictOf("job", read(t, "{function: f, seconds: 1, maxrunning: 2}")), friday())
+		for second := range 10 {
+			clock.Tick(friday().Add(time.Duration(second) * time.Second))
+		}
+		if synctest.Wait(); len(ran) != 2 {
+			t.Errorf("%d are running, want 2", len(ran))
+		}
+	})
+}
+
+func FuzzMoment(f *testing.F) {
+	f.Add("Monday 5:00pm")
+	f.Add("2027-03-02T01:02:03")
+	f.Fuzz(func(t *testing.T, text string) {
+		var parsed moment
+		if parsed.Bind(text) == nil && !parsed.dated && !parsed.Next(friday()).After(friday()) {
+			t.Errorf("%q never comes", text)
+		}
+	})
+}
