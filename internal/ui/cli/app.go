@@ -54,11 +54,15 @@ func (a *App) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.callCommand(),
 		a.execCommand(),
+		a.whyCommand(),
+		a.planCommand(),
 		a.runCommand(),
 		a.keyCommand(),
 		a.cpCommand(),
 		a.masterCommand(),
 		a.minionCommand(),
+		a.syndicCommand(),
+		a.apiCommand(),
 		a.devCommand(),
 		a.checkCommand(),
 		a.sshCommand(),
@@ -118,7 +122,7 @@ func (a *App) Main(ctx context.Context, argv []string) int {
 
 // favourSpeed collects garbage less often in a command that soon ends. A daemon's memory matters more.
 func favourSpeed(command *cobra.Command) {
-	if slices.Contains([]string{"call", "exec", "run", "check", "ssh", "deploy", "agent"}, command.Name()) && os.Getenv("GOGC") == "" {
+	if slices.Contains([]string{"call", "exec", "why", "plan", "run", "check", "ssh", "deploy", "agent"}, command.Name()) && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(shortRunGCPercent)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"brine/internal/host/grains"
 	"brine/internal/job"
 	"brine/internal/lang/value"
+	"brine/internal/ui/report"
 )
 
 // callFlags are the options of `brine call`.
@@ -177,12 +178,18 @@ func localJob(machine *call.Machine) (call.Job, error) {
 
 // finish prints the result and turns its verdict into the exit status.
 func (f *callFlags) finish(printer *printer, function string, ran call.Job, result job.Result) error {
+	show := printer.print
+	if printer.outputter == junitOutputter {
+		var suites report.JUnit
+		suites.Add(job.Target{Minion: ran.ID, State: job.StateReturned, Return: job.NewReturn(result)})
+		show = func(job.Result) error { return suites.Write(printer.to, ran.JID) }
+	}
 	if f.metadata {
 		result.Value = value.DictOf("fun", function, "id", ran.ID, "jid", ran.JID, "return", result.Value, "retcode", result.Retcode, "success", result.Succeeded())
 		result.Outputter = "nested"
 	}
 	result.Value = value.DictOf("local", result.Value)
-	if err := printer.print(result); err != nil || result.Succeeded() {
+	if err := show(result); err != nil || result.Succeeded() {
 		return err
 	}
 	// An exit status is one byte, and a failure must not wrap round to 0.

@@ -28,6 +28,8 @@ type daemonFlags struct {
 	common           commonFlags
 	user, pidFile    string
 	detach, detached bool
+	// name is the command's.
+	name string
 }
 
 // serveFunc runs a daemon until ctx ends. It calls started once it is sure to run.
@@ -48,6 +50,7 @@ func (a *App) daemonCommand(role config.Role, short string, serve serveFunc) *co
 		Short: short,
 		Args:  wordCount(0, 0, "this command takes only options"),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
+			options.name = command.Name()
 			report := func(error) {}
 			if options.detached {
 				report = daemon.Reporter()
@@ -82,6 +85,9 @@ func (a *App) runDaemon(ctx context.Context, options *daemonFlags, role config.R
 	settings, err := options.common.load(role, nil)
 	if err != nil {
 		return err
+	}
+	if options.name == apiCommandName {
+		settings = apiSettings(settings)
 	}
 	if err := options.chooseFiles(settings); err != nil {
 		return err
@@ -124,8 +130,8 @@ func (f *daemonFlags) chooseFiles(settings *config.Config) error {
 	f.common.logFile = cmp.Or(f.common.logFile, settings.UnderRoot("log_file"))
 	f.pidFile = cmp.Or(f.pidFile, settings.UnderRoot("pidfile"))
 	if f.detached {
-		f.common.logFile = cmp.Or(f.common.logFile, settings.LogFile())
-		f.pidFile = cmp.Or(f.pidFile, filepath.Join(settings.RunDir(), string(settings.Role)+".pid"))
+		f.common.logFile = cmp.Or(f.common.logFile, filepath.Join(filepath.Dir(settings.LogFile()), f.name+".log"))
+		f.pidFile = cmp.Or(f.pidFile, filepath.Join(settings.RunDir(), f.name+".pid"))
 	}
 	if f.common.logFile == "" {
 		return nil

@@ -42,7 +42,7 @@ func (a *App) devCommand() *cobra.Command {
 	}
 	options.output.add(command)
 	command.Flags().StringVarP(&options.common.logLevel, "log-level", "l", "", "the `level` to log at: quiet, error, warning, info or debug")
-	command.Flags().BoolVar(&options.stay, "stay", false, "keep the fleet up afterwards, until Ctrl-C")
+	command.Flags().BoolVar(&options.stay, "stay", false, "keep the fleet up afterwards, with its web page, until Ctrl-C")
 	return command
 }
 
@@ -85,6 +85,7 @@ func (a *App) runDev(ctx context.Context, options *devFlags, folder string) erro
 	defer os.RemoveAll(scratch)
 	// Other users of this machine can reach the port, so only the three keys made here are accepted.
 	settings.Update(value.DictOf("id", "dev", "interface", "127.0.0.1", "brine_port", 0, "pillar_safe_render_error", false))
+	settings.Update(devAPISettings())
 	options.common.configDir = filepath.Join(scratch, "master")
 	if err := writeSettings(options.common.configDir, config.Master, settings); err != nil {
 		return err
@@ -152,7 +153,9 @@ func (c *console) applyDev(ctx context.Context, client job.Client, options *devF
 			"  export SALT_CONFIG_DIR=%s\n  %[2]s exec '*' state.apply\n  %[2]s exec -G 'id:web*' grains.get dev_root\n  %[2]s run jobs.list_jobs\n\n"+
 			"Each machine's files are under %s. Ctrl-C stops the fleet and removes them.",
 			options.common.configDir, program, filepath.Join(scratch, "machines"))
-		<-ctx.Done()
+		if err := c.serveDevPage(ctx); err != nil {
+			return err
+		}
 	}
 	return verdict(tally)
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -25,6 +23,8 @@ type execFlags struct {
 	view      view
 
 	batch, separator, metadata        string
+	maxFailures                       string
+	canary                            int
 	batchWait                         seconds
 	subset, safeLimit, safeSize       int
 	async, failHard, verbose, showJID bool
@@ -56,6 +56,8 @@ func (a *App) execCommand() *cobra.Command {
 	flags.IntVar(&options.safeLimit, "batch-safe-limit", 0, "use batches if the target matches at least this `count`")
 	flags.IntVar(&options.safeSize, "batch-safe-size", 8, "the `count` in those batches")
 	flags.BoolVar(&options.failHard, "failhard", false, "stop a rollout at the first minion that fails or goes silent")
+	flags.IntVar(&options.canary, "canary", 0, "start the rest only once this `count` of the minions have succeeded")
+	flags.StringVar(&options.maxFailures, "max-failures", "", "stop once more than this `count` or percentage have failed (batches default to 10%)")
 	flags.IntVar(&options.subset, "subset", 0, "run on this `count` of the minions, picked at random")
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "print the job's id, and name the minions in the summary")
 	flags.BoolVar(&options.showJID, "show-jid", false, "print the job's id")
@@ -118,7 +120,7 @@ func (f *execFlags) request(words []string) (job.Request, error) {
 	calls, err := f.calls(words[1:])
 	request := f.targets.request(words[0], calls...)
 	request.Subset = f.subset
-	request.Rollout = job.Rollout{Batch: f.batch, Wait: time.Duration(f.batchWait), FailHard: f.failHard}
+	request.Rollout = job.Rollout{Batch: f.batch, Wait: time.Duration(f.batchWait), FailHard: f.failHard, Canary: f.canary, MaxFailures: f.maxFailures}
 	if f.batch == "" && f.safeLimit > 0 {
 		request.Rollout.Batch, request.Rollout.Above = strconv.Itoa(f.safeSize), f.safeLimit
 	}
@@ -132,6 +134,9 @@ func (a *App) runExec(ctx context.Context, options *execFlags, words []string) e
 	console, err := a.openConsole(&options.operatorFlags)
 	if err != nil {
 		return err
+	}
+	if options.async && console.outputter == junitOutputter {
+		return usagef("--out=junit needs the results, and --async does not wait for them")
 	}
 	if options.showDocs {
 		return console.showDocs(ctx, words)
@@ -159,24 +164,13 @@ func (a *App) runExec(ctx context.Context, options *execFlags, words []string) e
 		console.note("jid: %s", started.JID)
 	}
 	tally, err := console.follow(ctx, console.client, started, options.view)
-	if ctx.Err() != nil && request.Rollout.Batch != "" {
-		// As in Salt, Ctrl-C is how a rollout is stopped.
-		withdrawn, cancelErr := console.client.Cancel(context.WithoutCancel(ctx), started.JID)
-		if cancelErr == nil {
-			return fmt.Errorf("interrupted: %d minions will not start the job %s, and those that have it go on", len(withdrawn), started.JID)
-		}
-		err = errors.Join(err, fmt.Errorf("cannot stop the rollout: %w", cancelErr))
-	}
-	if err != nil {
+	if err = console.stopRollout(ctx, request, started, err); err != nil {
 		return err
 	}
 	if options.summary {
 		console.summarize(tally, options.verbose)
 	}
-	if tally.ExitStatus() != job.ExitSucceeded {
-		fmt.Fprintf(a.Stderr, "ERROR: %s (job %s)\n", describeTally(tally), started.JID)
-	}
-	return verdict(tally)
+	return console.conclude(tally, started)
 }
 
 // takeSettings applies the master's settings that stand for options.

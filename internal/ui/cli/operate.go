@@ -42,6 +42,9 @@ type console struct {
 	// notes takes what is not a result. That is standard error wherever a program may be reading the results.
 	notes     io.Writer
 	forPeople bool
+	stderr    io.Writer
+	// terminal is standard error, if a person is watching it and no pipe is.
+	terminal *os.File
 }
 
 func (a *App) openConsole(options *operatorFlags) (*console, error) {
@@ -58,10 +61,13 @@ func (a *App) openConsole(options *operatorFlags) (*console, error) {
 	system := settings.With(nil)
 	system.KeepSystemFolders()
 	sockets := slices.Compact([]string{operator.SocketPath(settings), operator.SocketPath(system)})
-	opened := &console{printer: printer, machine: machine, notes: a.Stderr,
+	opened := &console{printer: printer, machine: machine, notes: a.Stderr, stderr: a.Stderr,
 		client: &operator.Client{Sockets: sockets, Patience: 2 * time.Second, Log: machine.Log}}
 	if slices.Contains([]string{"", "nested", "highstate", "key"}, printer.outputter) {
 		opened.notes, opened.forPeople = a.Stdout, true
+	}
+	if isTerminal(a.Stderr) && isTerminal(a.Stdout) && os.Getenv("TERM") != "dumb" {
+		opened.terminal = a.Stderr.(*os.File)
 	}
 	return opened, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -15,17 +16,22 @@ import (
 	"brine/internal/ui/output"
 )
 
+const junitOutputter = "junit"
+
 // outputFlags are the options that shape what a command prints.
 type outputFlags struct {
 	outputter, indent, file   string
 	stateOutput, stateVerbose string
 	appendToFile, onlyChanges bool
-	noColor, forceColor       bool
+	// ofJob is set for a command that shows a job's targets, which junit needs.
+	ofJob               bool
+	noColor, forceColor bool
 }
 
 func (f *outputFlags) add(command *cobra.Command) {
+	f.ofJob = slices.Contains([]string{"call", "exec", "ssh", "why", "plan", "dev"}, command.Name())
 	flags := command.Flags()
-	flags.StringVar(&f.outputter, "out", "", "the `outputter`: nested, highstate, json, yaml, txt, raw, quiet and others")
+	flags.StringVar(&f.outputter, "out", "", "the `outputter`: nested, highstate, json, yaml, junit, txt, raw, quiet and others")
 	flags.StringVar(&f.indent, "out-indent", "", "indent json and yaml by this many `spaces`; a negative number gives one line")
 	flags.StringVar(&f.file, "out-file", "", "write the output to this `file`")
 	flags.BoolVar(&f.appendToFile, "out-file-append", false, "add to that file rather than replace it")
@@ -52,7 +58,7 @@ func (f *outputFlags) printer(stdout io.Writer, settings *config.Config) (*print
 		return nil, err
 	}
 	printer := &printer{to: stdout, outputter: cmp.Or(f.outputter, settings.Text("output")), options: options}
-	if err := output.Check(cmp.Or(printer.outputter, "nested")); err != nil {
+	if err := output.Check(cmp.Or(printer.outputter, "nested")); err != nil && (printer.outputter != junitOutputter || !f.ofJob) {
 		return nil, usageError{err}
 	}
 	if path := cmp.Or(f.file, settings.Text("output_file")); path != "" {
@@ -84,6 +90,9 @@ func isTerminal(stream any) bool {
 
 // print shows a result, whose value is usually a dict from machines to their returns.
 func (p *printer) print(result job.Result) error {
+	if p.outputter == junitOutputter {
+		return usagef("--out=junit shows a job that is waited for")
+	}
 	options := p.options
 	options.Retcode = result.Retcode
 	return output.Write(p.to, cmp.Or(p.outputter, result.Outputter, "nested"), result.Value, options)

@@ -190,10 +190,7 @@ func (a *App) runSSH(ctx context.Context, options *sshFlags, words []string) err
 	if err != nil {
 		return err
 	}
-	if tally.ExitStatus() != job.ExitSucceeded {
-		fmt.Fprintf(a.Stderr, "ERROR: %s (job %s)\n", describeTally(tally), started.JID)
-	}
-	return verdict(tally)
+	return console.conclude(tally, started)
 }
 
 // agentCommand is what `ssh` and `deploy` start on a host.

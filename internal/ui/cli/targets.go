@@ -15,6 +15,8 @@ import (
 
 	"brine/internal/job"
 	"brine/internal/lang/value"
+	"brine/internal/ui/output"
+	"brine/internal/ui/report"
 )
 
 // targetFlags say which minions a job is for, and how long to wait for them.
@@ -83,6 +85,8 @@ type view struct {
 	static, hideMissing bool
 	// attended says that the job ends with this command, as one over SSH does.
 	attended bool
+	// silent prints no returns.
+	silent bool
 }
 
 // start starts a job. If nothing matches, it says so and gives that exit status.
@@ -102,8 +106,13 @@ func (c *console) noMatch() error {
 // follow prints a job's returns until it has finished.
 func (c *console) follow(ctx context.Context, client job.Client, started job.Started, how view) (job.Tally, error) {
 	held := map[string]job.Result{}
-	tally, err := job.Await(ctx, client, started, func(ended job.Target) error {
-		if how.hideMissing && ended.State != job.StateReturned {
+	var suites report.JUnit
+	junit := c.outputter == junitOutputter && !how.silent
+	show := func(ended job.Target) error {
+		if junit {
+			suites.Add(ended)
+		}
+		if junit || how.silent || how.hideMissing && ended.State != job.StateReturned {
 			return nil
 		}
 		result := ended.Result()
@@ -113,8 +122,18 @@ func (c *console) follow(ctx context.Context, client job.Client, started job.Sta
 		}
 		result.Value = value.DictOf(ended.Minion, result.Value)
 		return c.print(result)
-	})
-	if how.static && (err == nil || len(held) > 0) {
+	}
+	shown, stop := c.showProgress(ctx, client, started)
+	tally, err := job.Await(ctx, client, started, func(ended job.Target) error { return shown.above(ended, show) })
+	stop()
+	if junit {
+		for minion, outcome := range tally {
+			if outcome == job.Pending { // A report that was cut short must not pass.
+				suites.Add(job.Target{Minion: minion, State: job.StatePending})
+			}
+		}
+		err = errors.Join(err, suites.Write(c.to, started.JID))
+	} else if how.static && (err == nil || len(held) > 0) {
 		err = errors.Join(err, c.print(together(held)))
 	}
 	if err != nil && !how.attended {
@@ -125,6 +144,37 @@ func (c *console) follow(ctx context.Context, client job.Client, started job.Sta
 			"  To start it on no more: brine run jobs.cancel %[2]s\n  To end it:              brine exec '*' saltutil.kill_job %[2]s", err, started.JID)
 	}
 	return tally, err
+}
+
+// stopRollout cancels a rollout that Ctrl-C has interrupted, as in Salt. err is what following it gave.
+func (c *console) stopRollout(ctx context.Context, request job.Request, started job.Started, err error) error {
+	if ctx.Err() == nil || !request.Rollout.Staged() {
+		return err
+	}
+	withdrawn, cancelErr := c.client.Cancel(context.WithoutCancel(ctx), started.JID)
+	if cancelErr != nil {
+		return errors.Join(err, fmt.Errorf("cannot stop the rollout: %w", cancelErr))
+	}
+	return fmt.Errorf("interrupted: %d minions will not start the job %s, and those that have it go on", len(withdrawn), started.JID)
+}
+
+// conclude says the verdict last, and turns it into the exit status. Success is told only to a terminal.
+func (c *console) conclude(tally job.Tally, started job.Started) error {
+	if tally.ExitStatus() == job.ExitSucceeded {
+		if c.terminal != nil && len(tally) > 1 {
+			fmt.Fprintf(c.stderr, "%s (job %s)\n", describeTally(tally), started.JID)
+		}
+		return nil
+	}
+	untouched := slices.DeleteFunc(slices.Sorted(maps.Keys(tally)), func(minion string) bool { return tally[minion] != job.NotStarted })
+	if len(untouched) > 0 {
+		fmt.Fprintln(c.stderr, output.Printable("Not started on "+report.Name(untouched)))
+	}
+	if c.terminal != nil {
+		fmt.Fprintf(c.stderr, "To see the causes: brine why %s\n", started.JID)
+	}
+	fmt.Fprintf(c.stderr, "ERROR: %s (job %s)\n", describeTally(tally), started.JID)
+	return verdict(tally)
 }
 
 // together makes one result of each minion's, in order of id.
@@ -153,7 +203,7 @@ func verdict(tally job.Tally) error {
 // describeTally says in one line what a job came to.
 func describeTally(tally job.Tally) string {
 	parts := []string{fmt.Sprintf("%d of %d succeeded", tally.Count(job.Succeeded), len(tally))}
-	for _, outcome := range []job.Outcome{job.Failed, job.NoAnswer, job.NotStarted} {
+	for _, outcome := range []job.Outcome{job.Failed, job.NoAnswer, job.NotStarted, job.Running, job.Pending} {
 		if count := tally.Count(outcome); count > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", count, outcome))
 		}

@@ -1,0 +1,201 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"brine/internal/fleet/acl"
+	"brine/internal/fleet/operator"
+	"brine/internal/job"
+	"brine/internal/lang/json"
+	"brine/internal/lang/value"
+	"brine/internal/lang/yaml"
+	"brine/internal/ui/eauth"
+)
+
+// exchange is one request and its response.
+type exchange struct {
+	*http.Request
+	response http.ResponseWriter
+	status   int
+	// session is nil unless the request has a good token.
+	session *session
+	maxBody int
+}
+
+// endpoint returns the response's data, or nil if it has written the response itself.
+type endpoint func(ctx context.Context, x *exchange) (value.Value, error)
+
+// statusError is a failure with its HTTP status.
+type statusError struct {
+	error
+	status int
+}
+
+func failf(status int, format string, args ...any) error {
+	return statusError{fmt.Errorf(format, args...), status}
+}
+
+var errNoLogin = statusError{errors.New("log in, and send the token in the header X-Auth-Token"), http.StatusUnauthorized}
+
+func statusOf(err error) int {
+	if known, ok := errors.AsType[statusError](err); ok {
+		return known.status
+	}
+	switch {
+	case errors.Is(err, acl.ErrDenied), errors.Is(err, eauth.ErrRefused):
+		return http.StatusUnauthorized // As in Salt, whose clients know no 403.
+	case errors.Is(err, job.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, operator.ErrNoMaster):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusBadRequest
+}
+
+func private(answer endpoint) endpoint {
+	return privateUnless(false, answer)
+}
+
+func privateUnless(open bool, answer endpoint) endpoint {
+	return func(ctx context.Context, x *exchange) (value.Value, error) {
+		if x.session == nil && !open {
+			return nil, errNoLogin
+		}
+		return answer(ctx, x)
+	}
+}
+
+func (s *Server) serve(answer endpoint) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		x := &exchange{Request: r, response: w, status: http.StatusOK, session: s.tokens.find(tokenOf(r)), maxBody: s.MaxBody}
+		w.Header().Set("Cache-Control", "no-store")
+		began, user := time.Now(), ""
+		data, err := answer(r.Context(), x)
+		if err != nil {
+			x.status = statusOf(err)
+			data = value.DictOf("status", x.status, "return", err.Error())
+		}
+		if data != nil {
+			x.send(data)
+		}
+		if x.session != nil {
+			user = x.session.user.Name
+		}
+		s.counters.count(x.status)
+		s.log.Info("request", "method", r.Method, "path", r.URL.Path, "status", x.status, "user", user, "address", r.RemoteAddr, "took", time.Since(began))
+	})
+}
+
+func tokenOf(r *http.Request) string {
+	token := cmp.Or(r.Header.Get("X-Auth-Token"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	if r.URL.Path == "/events" { // A browser's EventSource cannot set a header.
+		token = cmp.Or(r.URL.Query().Get("token"), r.URL.Query().Get("salt_token"), token)
+	}
+	if cookie, err := r.Cookie(cookieName); err == nil && r.Header.Get("X-Auth-Token") == "" && (token == "" || strings.HasPrefix(token, "Basic ")) {
+		return cookie.Value
+	}
+	return token
+}
+
+func (x *exchange) send(data value.Value) {
+	kind, dump := "application/json", dumpJSON
+	if accept := x.Header.Get("Accept"); strings.Contains(accept, "yaml") && !strings.Contains(accept, "json") {
+		kind, dump = "application/x-yaml", func(data value.Value) (string, error) { return yaml.Dump(data, yaml.DumpOptions{}) }
+	}
+	text, err := dump(data)
+	if err != nil {
+		x.status, kind, text = http.StatusInternalServerError, "text/plain", "the result cannot be sent: "+err.Error()
+	}
+	x.write(kind, text)
+}
+
+func dumpJSON(data value.Value) (string, error) {
+	return json.Dump(data, json.DumpOptions{ReprObjects: true, EnsureASCII: true})
+}
+
+// write sends a response, or more of one. A caller who has left shows in the request's context.
+func (x *exchange) write(kind, text string) {
+	if header := x.response.Header(); header.Get("Content-Type") == "" {
+		header.Set("Content-Type", kind)
+		x.response.WriteHeader(x.status)
+	}
+	_, _ = io.WriteString(x.response, text)
+}
+
+// body returns the request's text, and the data in it.
+func (x *exchange) body() (text string, data value.Value, err error) {
+	control := http.NewResponseController(x.response)
+	_ = control.SetReadDeadline(time.Now().Add(requestTime))
+	content, err := io.ReadAll(http.MaxBytesReader(x.response, x.Body, int64(x.maxBody)))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return "", nil, failf(http.StatusRequestEntityTooLarge, "the body is past max_request_body_size, %d bytes", x.maxBody)
+	} else if err != nil {
+		return "", nil, err
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	if text = string(content); text == "" {
+		return "", &value.Dict{}, nil
+	}
+	switch kind, _, _ := mime.ParseMediaType(x.Header.Get("Content-Type")); kind {
+	case "application/json", "text/plain":
+		if data, err = json.Load(text, nil); err != nil && kind == "text/plain" {
+			return text, text, nil
+		}
+	case "application/x-yaml", "application/yaml", "text/yaml":
+		data, err = yaml.Load(text, nil)
+	case "application/x-www-form-urlencoded", "":
+		data, err = formData(text)
+	default:
+		err = failf(http.StatusNotAcceptable, "the body must be JSON, YAML or a form, not %q", kind)
+	}
+	return text, data, err
+}
+
+func formData(text string) (*value.Dict, error) {
+	fields, err := url.ParseQuery(text)
+	data := &value.Dict{}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if given := fields[name]; len(given) == 1 {
+			data.Set(name, given[0])
+		} else {
+			data.Set(name, value.ListOf(given))
+		}
+	}
+	return data, err
+}
+
+// commands returns the body's maps, of which it may hold one or a list.
+func (x *exchange) commands() ([]*value.Dict, error) {
+	const most = 1000
+	_, data, err := x.body()
+	if err != nil {
+		return nil, err
+	}
+	var commands []*value.Dict
+	for _, item := range value.OneOrMany(data) {
+		command, ok := item.(*value.Dict)
+		if !ok {
+			return nil, errors.New("the body must be a map, or a list of maps")
+		}
+		commands = append(commands, command)
+	}
+	if len(commands) == 0 || len(commands) > most {
+		return nil, fmt.Errorf("a request holds 1 to %d commands", most)
+	}
+	return commands, nil
+}
+
+func returning(items ...value.Value) *value.Dict {
+	return value.DictOf("return", value.NewList(items...))
+}
