@@ -19,7 +19,7 @@ import (
 	"brine/internal/lang/value"
 )
 
-//go:embed shim/boot.py shim/*/*.py shim/*/*/*.py
+//go:embed shim/boot.py shim/*/*.py shim/*/*/*.py shim/*/*/*/*.py
 var shim embed.FS
 
 // Handler answers one kind of request from Python. It may call into the worker again.

@@ -7,6 +7,7 @@ import linecache
 import os
 import sys
 from collections.abc import Callable, Mapping
+from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, ModuleType
 
 from brine_shim import rpc
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 TAKES_ANY_KEYWORD = 0x08  # In a code object's flags.
+PACKAGE = "brine_custom_"  # With the kind, the package that a file is in.
 
 
 class Library:
@@ -39,6 +41,7 @@ class Library:
         """Loads what is new, and tries again what failed: a state may have installed what it lacked."""
         self._loaded = True
         folder = os.path.join(job["folder"], self.kind)
+        sys.modules.setdefault(PACKAGE + self.kind, ModuleType(PACKAGE + self.kind)).__path__ = [folder]
         for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
             stem, extension = os.path.splitext(entry)
             path = os.path.join(folder, entry) if extension else os.path.join(folder, entry, "__init__.py")
@@ -52,20 +55,20 @@ class Library:
                     del self._settled[stem]
 
     def _load_file(self, stem: str, path: str) -> bool:
-        module = ModuleType(f"brine_{self.kind}_{stem}")
-        module.__file__ = path
+        module = ModuleType(f"{PACKAGE}{self.kind}.{stem}")
+        module.__file__, module.__package__ = path, f"{PACKAGE}{self.kind}"
         if path.endswith("__init__.py"):
-            module.__path__ = [os.path.dirname(path)]
+            module.__path__, module.__package__ = [os.path.dirname(path)], module.__name__
         sys.modules[module.__name__] = module
         sys.path.append(os.path.dirname(path))
         try:
-            with open(path, "rb") as file:
-                _execute(module, file.read(), path)
+            _execute_file(module)
             verdict = getattr(module, "__virtual__", lambda: True)()
             verdict, reason = verdict if isinstance(verdict, tuple) else (verdict, "its __virtual__() returned False")
             if verdict and "__init__" in vars(module):
                 vars(module)["__init__"](shared["__opts__"])
         except (Exception, SystemExit) as error:
+            del sys.modules[module.__name__]
             verdict, reason = False, rpc.describe(error)
         finally:
             sys.path.remove(os.path.dirname(path))
@@ -78,11 +81,30 @@ class Library:
         aliases = vars(module).get("__func_alias__", {})
         for attribute, function in sorted(vars(module).items()):
             is_own = isinstance(function, FunctionType) and function.__module__ == module.__name__
+            if isinstance(function, FunctionType) and getattr(function, "unavailable", False):
+                continue
             if not attribute.startswith("_") and (is_own or isinstance(function, functools.partial)):
                 self.functions[f"{name}.{aliases.get(attribute, attribute)}"] = function
         return True
 
 
+class Siblings:
+    """Imports `from .other import name`, so that the other file has __salt__ and its kin too."""
+
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.startswith(PACKAGE) else None
+        if spec and spec.origin and spec.origin.endswith(".py"):
+            spec.loader = self  # type: ignore[assignment]
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        _execute_file(module)
+
+
+sys.meta_path.insert(0, Siblings())
 job: dict[str, Any] = {}
 libraries = {kind: Library(kind) for kind in ("modules", "states", "grains", "runners", "utils")}
 shared: dict[str, Any] = {
@@ -105,6 +127,11 @@ def _execute(module: ModuleType, source: bytes, name: str) -> None:
 
         logs.connect()
     exec(compile(source, name, "exec"), vars(module))
+
+
+def _execute_file(module: ModuleType) -> None:
+    with open(str(module.__file__), "rb") as file:
+        _execute(module, file.read(), file.name)
 
 
 def _entry(function: Callable[..., Any]) -> Callable[..., Any]:

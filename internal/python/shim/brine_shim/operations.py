@@ -83,6 +83,9 @@ class OperationMeta:
     stdout = property(lambda self: "\n".join(self._result("stdout")))
     stderr = property(lambda self: "\n".join(self._result("stderr")))
 
+    def is_complete(self) -> bool:
+        return bool(rpc.ask("result", number=self._number)["done"])
+
     def did_change(self) -> bool:
         return bool(self._result("changed"))
 

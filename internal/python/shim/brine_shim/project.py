@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 
@@ -20,6 +21,8 @@ FACT_GLOBALS = f"{WHO} {SHELL}".split()
 GLOBALS = FACT_GLOBALS + FLOW.split()
 IN_CONFIG = {name: name.upper() for name in WHO.split() + ["temp_dir", "ignore_errors", "retry_delay"]}
 IN_CONFIG.update(shell_executable="SHELL", retries="RETRY")
+
+REQUIRED = object()
 
 config = SimpleNamespace(
     **dict.fromkeys([*IN_CONFIG.values(), "FAIL_PERCENT", "PARALLEL", "REQUIRE_PYINFRA_VERSION", "REQUIRE_PACKAGES"]),
@@ -89,10 +92,10 @@ class Host:
         finally:
             self.scopes.pop()
 
-    def loop(self, items: Iterable[Any]) -> Iterator[Any]:
+    def loop(self, iterable: Iterable[Any]) -> Iterator[Any]:
         self.loop_position.append(0)
         try:
-            for self.loop_position[-1], item in enumerate(items):
+            for self.loop_position[-1], item in enumerate(iterable):
                 yield item
         finally:
             self.loop_position.pop()
@@ -114,7 +117,7 @@ class Host:
         found["stdin"] = stdin.read() if hasattr(stdin, "read") else stdin
         return {name: item for name, item in found.items() if item is not None}
 
-    def get_fact(self, fact: Any, *args: Any, **kwargs: Any) -> Any:
+    def get_fact(self, fact: Any, /, *args: Any, **kwargs: Any) -> Any:
         return fact.read(self, self.take_globals(kwargs, FACT_GLOBALS), args, kwargs)
 
     reload_fact = get_fact
@@ -125,12 +128,11 @@ class Host:
         streams = {stream: output[stream].removesuffix("\n") for stream in ("stdout", "stderr")}
         return output["succeeded"], SimpleNamespace(**streams, **{f"{name}_lines": text.splitlines() for name, text in streams.items()})
 
-    def get_temp_filename(self, key: object = None, hash_filename: bool = True) -> str:
+    def get_temp_filename(self, hash_key: object = None, hash_filename: bool = True) -> str:
         import hashlib
-        import os
 
-        name = hashlib.sha1(str(key).encode()).hexdigest() if key else os.urandom(20).hex()
-        return f"{config.TEMP_DIR or '/tmp'}/pyinfra-{name if hash_filename else key}"
+        name = hashlib.sha1(str(hash_key).encode()).hexdigest() if hash_key else os.urandom(20).hex()
+        return f"{config.TEMP_DIR or '/tmp'}/pyinfra-{name if hash_filename else hash_key}"
 
 
 class Inventory:
@@ -145,20 +147,28 @@ class Inventory:
     def __len__(self) -> int:
         return len(self.hosts)
 
-    def get_host(self, name: str, *default: object) -> Any:
+    def get_host(self, name: str, default: object = REQUIRED) -> Any:
         return self._find("host", self.hosts, name, default)
 
-    def get_group(self, name: str, *default: object) -> Any:
+    def get_group(self, name: str, default: object = REQUIRED) -> Any:
         return self._find("group", self.groups, name, default)
 
-    def get_group_data(self, name: str) -> dict[str, Any]:
-        return self.group_data.get(name, {})
+    def get_group_data(self, group: str) -> dict[str, Any]:
+        return self.group_data.get(group, {})
+
+    def get_host_data(self, hostname: str) -> dict[str, Any]:
+        return self.hosts[hostname].host_data if hostname in self.hosts else {}
+
+    def get_data(self) -> dict[str, Any]:
+        return self.get_group_data("all")
 
     @staticmethod
-    def _find(kind: str, among: Mapping[str, Any], name: str, default: tuple[object, ...]) -> Any:
-        if name not in among and not default:
-            raise rpc.PlainError(f"the inventory has no {kind} {name!r}")
-        return among.get(name, *default)
+    def _find(kind: str, among: Mapping[str, Any], name: str, default: object) -> Any:
+        if name not in among and default is REQUIRED:
+            from pyinfra.api.exceptions import NoGroupError, NoHostError
+
+            raise (NoHostError if kind == "host" else NoGroupError)(f"the inventory has no {kind} {name!r}")
+        return among.get(name, default)
 
 
 inventory = Inventory()
@@ -200,11 +210,11 @@ def run_file(path: str) -> dict[str, Any]:
 _compiled: dict[tuple[str, bytes], Any] = {}
 
 
-def include(path: str, data: Mapping[str, Any] | None = None) -> None:
+def include(filename: str, data: Mapping[str, Any] | None = None) -> None:
     """Runs a deploy file for the current host. What it changes in the config lasts until its end."""
     before = {**vars(config), "ENV": dict(config.ENV)}
     try:
         with state.host.deploy("", data=data):
-            run_file(path)
+            run_file(os.fspath(filename))
     finally:
         vars(config).update(before)

@@ -58,3 +58,59 @@ class SaltInvocationError(SaltException, TypeError):
 
 class ArgumentValueError(CommandExecutionError):
     pass
+
+
+class AuthenticationError(SaltException):
+    pass
+
+
+class AuthorizationError(SaltException):
+    pass
+
+
+class FileLockError(SaltException):
+    pass
+
+
+class LoaderError(SaltException):
+    pass
+
+
+class SaltCacheError(SaltException):
+    pass
+
+
+class SaltClientTimeout(SaltException):
+    pass
+
+
+class SaltCloudException(SaltException):
+    pass
+
+
+class SaltMasterError(SaltException):
+    pass
+
+
+class SaltReqTimeoutError(SaltException):
+    pass
+
+
+class TemplateError(SaltException):
+    pass
+
+
+class TimedProcTimeoutError(SaltException):
+    pass
+
+
+class CheckError(CommandExecutionError):
+    pass
+
+
+class InvalidConfigError(CommandExecutionError):
+    pass
+
+
+class InvalidEntityError(CommandExecutionError):
+    pass

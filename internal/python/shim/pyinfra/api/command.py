@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 
 from brine_shim.operations import builtin_call
+from brine_shim.project import state
 
 Described = Mapping[str, object]
 
@@ -92,6 +93,9 @@ class FunctionCommand(Command):
     def describe(self, dry: bool) -> Described:
         from pyinfra.api.exceptions import OperationError
 
-        if not dry and self.function(*self.args, **self.kwargs) is False:
+        code = getattr(self.function, "__code__", None)
+        wants_context = code is not None and {"state", "host"} <= set(code.co_varnames[: code.co_argcount]) - set(self.kwargs)
+        context = (state, state.host) if wants_context else ()
+        if not dry and self.function(*context, *self.args, **self.kwargs) is False:
             raise OperationError("the function returned False")
         return {}

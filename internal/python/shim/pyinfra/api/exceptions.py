@@ -27,3 +27,23 @@ class OperationTypeError(OperationError, TypeError):
 
 class OperationValueError(OperationError, ValueError):
     pass
+
+
+class NoHostError(PyinfraError, KeyError):
+    __str__ = PyinfraError.__str__
+
+
+class NoGroupError(PyinfraError, KeyError):
+    __str__ = PyinfraError.__str__
+
+
+class ConnectError(PyinfraError):
+    pass
+
+
+class FactTypeError(FactError, TypeError):
+    pass
+
+
+class FactValueError(FactError, ValueError):
+    pass

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from brine_shim import rpc
@@ -29,6 +29,21 @@ def decode(data: Any, encoding: str | None = None, errors: str = "strict", **_kw
     if isinstance(data, (list, tuple)):
         return [decode(item, encoding, errors) for item in data]
     return data.decode(encoding or "utf-8", errors) if isinstance(data, bytes) else data
+
+
+def exactly_one(iterable: Iterable[object]) -> bool:
+    return sum(map(bool, iterable)) == 1
+
+
+def compare_lists(old: list[Any], new: list[Any]) -> dict[str, list[Any]]:
+    sides = {"new": [item for item in new if item not in old], "old": [item for item in old if item not in new]}
+    return {side: items for side, items in sides.items() if items}
+
+
+def repack_dictlist(data: Iterable[Any]) -> dict[Any, Any]:
+    """Makes one dict of a list of names and dicts of one key. Any other list gives an empty one."""
+    parts = [item if isinstance(item, Mapping) else {item: None} for item in data]
+    return {key: item for part in parts for key, item in part.items()} if all(len(part) == 1 for part in parts) else {}
 
 
 traverse_dict = traverse_dict_and_list

@@ -42,4 +42,8 @@ def set_umask(mask: int | None) -> Iterator[None]:
         os.umask(previous)
 
 
+def normalize_mode(mode: object) -> str | None:
+    return None if mode is None else str(mode).strip("\"'").replace("0o", "").lstrip("0").zfill(4)
+
+
 safe_rm = remove

@@ -18,3 +18,7 @@ def which_bin(exes: Iterable[str]) -> object:
 
 def join(*parts: str, **_kwargs: object) -> str:
     return os.path.normpath(os.sep.join(filter(None, parts)))
+
+
+def expand(path: str) -> str:
+    return os.path.realpath(os.path.expanduser(os.path.expandvars(path)))

@@ -1,3 +1,0 @@
-import functools
-
-memoize = functools.lru_cache(maxsize=None)
