@@ -208,7 +208,7 @@ func (b *builder) addStates(minion string, states []state) (changed bool) {
 		if one.changed() {
 			changed = true
 			diff := one.diff()
-			b.changes.add([2]string{one.tag, diff}, minion, &Change{State: one.label(), Diff: clip(diff, maxText)})
+			b.changes.add([2]string{without(minion, one.tag), diff}, minion, &Change{State: one.label(), Diff: clip(diff, maxText)})
 		}
 		if known := b.slowest[one.tag]; known == nil || known.Duration < one.duration() {
 			b.slowest[one.tag] = &Timing{State: one.label(), Minion: minion, After: elapsed, Duration: one.duration()}
