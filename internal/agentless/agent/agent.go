@@ -47,6 +47,8 @@ type Settings struct {
 	ID string `msg:"id"`
 	// Values take the place of a minion's settings file.
 	Values *value.Dict `msg:"values"`
+	// NoPillar makes the pillar empty, for a controller that has none to give.
+	NoPillar bool `msg:"no_pillar"`
 }
 
 // Place describes where an agent runs.
@@ -96,6 +98,7 @@ type agent struct {
 	working sync.WaitGroup
 
 	id      string
+	pillars pillars
 	machine *call.Machine
 	grains  call.Grains
 	files   *files.Cache
@@ -139,7 +142,7 @@ func (a *agent) setup(_ context.Context, settings Settings) (Place, error) {
 	if a.machine, err = call.NewMachine(config.New("/etc/salt", config.Minion, values), a.registry, a.log); err != nil {
 		return Place{}, err
 	}
-	a.id = settings.ID
+	a.id, a.pillars = settings.ID, pillars{link: a.link, none: settings.NoPillar}
 	a.files = files.NewCache(filepath.Join(a.machine.Config.CacheDir(), "files"), func(_ context.Context, try func(*bus.Link) error) error { return try(a.link) })
 	a.grains, err = a.machine.NewGrains(a.id)
 	folder, _ := os.Getwd()
@@ -151,7 +154,7 @@ func (a *agent) begin(ctx context.Context, jid string, in Surroundings) (context
 	a.working.Add(1)
 	ctx, cancel := context.WithTimeoutCause(ctx, cmp.Or(in.Timeout, math.MaxInt64), fmt.Errorf("%w after %s", process.ErrTimedOut, in.Timeout))
 	view := a.files.View(jid)
-	env := a.machine.NewEnv(call.Job{JID: jid, ID: a.id, Files: view, Pillars: pillars{a.link}, GrainSource: a.grains})
+	env := a.machine.NewEnv(call.Job{JID: jid, ID: a.id, Files: view, Pillars: a.pillars, GrainSource: a.grains})
 	view.Attach(env)
 	env.SuccessCodes = in.SuccessCodes
 	for _, entry := range in.Env {
@@ -205,6 +208,7 @@ func (a *agent) wipe(context.Context, None) (None, error) {
 
 // pillars implements call.Pillars by asking the controller each time.
 type pillars struct {
+	none bool
 	link *bus.Link
 }
 
@@ -213,6 +217,9 @@ func (p pillars) Current(ctx context.Context, env *call.Env) (call.Pillar, error
 }
 
 func (p pillars) Compile(ctx context.Context, _ *call.Env, request call.PillarRequest) (call.Pillar, error) {
+	if p.none {
+		return call.Pillar{Data: &value.Dict{}}, nil
+	}
 	rendered, err := wire.GetPillar.Call(ctx, p.link, wire.PillarQuery{Saltenv: request.Saltenv, Pillarenv: request.Pillarenv, Override: request.Override})
 	if err != nil {
 		return call.Pillar{}, errors.Join(errors.New("cannot get the pillar"), err)

@@ -159,7 +159,7 @@ func (h *host) Agent(ctx context.Context, as remote.Privilege) (*remote.Agent, e
 // startAgent asks the user for sudo's password if there is none and sudo wants one.
 func (d *Deploy) startAgent(ctx context.Context, h *host, as remote.Privilege) (*remote.Agent, error) {
 	start := func() (*remote.Agent, error) {
-		return h.machine.Start(ctx, as, agent.Settings{ID: h.Name}, files.Routes(files.NewServer(&h.offered), time.Now))
+		return h.machine.Start(ctx, as, agent.Settings{ID: h.Name, NoPillar: true}, files.Routes(files.NewServer(&h.offered), time.Now))
 	}
 	started, err := start()
 	if err == nil || !as.Sudo || as.SudoPassword != "" || !strings.Contains(err.Error(), "password is required") {

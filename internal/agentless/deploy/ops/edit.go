@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
@@ -52,52 +51,6 @@ func (r *Run) readFile(ctx context.Context, name string) (text string, exists bo
 		text, err = bind.Text(content)
 	}
 	return text, true, err
-}
-
-// compileBasic compiles a POSIX basic regular expression, with GNU's additions, as grep and sed take them.
-func compileBasic(pattern string, ignoreCase bool) (*regexp.Regexp, error) {
-	var out strings.Builder
-	out.WriteString(flag(ignoreCase, "(?i)"))
-	atStart := true
-	for rest := pattern; rest != ""; {
-		piece, length := basicPiece(rest, atStart)
-		out.WriteString(piece)
-		rest, atStart = rest[length:], piece == "(" || piece == "|" || piece == "^"
-	}
-	compiled, err := regexp.Compile(out.String())
-	if err != nil {
-		return nil, fmt.Errorf("the pattern %q: %w", pattern, err)
-	}
-	compiled.Longest()
-	return compiled, nil
-}
-
-var bracketExpression = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[\^?\]?(\[:\w+:\]|[^\]])*\]`) })
-
-// basicPiece translates the first element of a pattern, and returns its length there.
-func basicPiece(rest string, atStart bool) (string, int) {
-	char := rest[:1]
-	switch {
-	case char == `\` && len(rest) > 1:
-		switch next := rest[1:2]; {
-		case strings.ContainsAny(next, "(){}|+?"):
-			return next, 2
-		case next == "<" || next == ">":
-			return `\b`, 2
-		case strings.ContainsAny(next, "wWsSbBnt123456789"):
-			return rest[:2], 2
-		}
-		return regexp.QuoteMeta(rest[1:2]), 2
-	case char == "[":
-		if class := bracketExpression().FindString(rest); class != "" {
-			return strings.ReplaceAll(class, `\`, `\\`), len(class)
-		}
-	case char == ".", char == "*" && !atStart, char == "^" && atStart:
-		return char, 1
-	case char == "$" && (len(rest) == 1 || strings.HasPrefix(rest[1:], `\)`) || strings.HasPrefix(rest[1:], `\|`)):
-		return char, 1
-	}
-	return regexp.QuoteMeta(char), 1
 }
 
 // sedTemplate translates the replacement of sed's s command.

@@ -131,15 +131,22 @@ func request[Reply any](ctx context.Context, run *Run, send func(*remote.Agent) 
 	return reply, err
 }
 
+// arguments makes a dict of names and values in turn, without the empty values.
+func arguments(pairs []value.Value) *value.Dict {
+	given := &value.Dict{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != nil && pairs[i+1] != "" {
+			given.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return given
+}
+
 // state brings one of Brine's states about. pairs are its arguments; empty ones are left out.
 func (r *Run) state(ctx context.Context, function, name string, pairs ...value.Value) error {
 	module, function, _ := strings.Cut(function, ".")
 	low := value.DictOf("state", module, "fun", function, "name", name)
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != nil && pairs[i+1] != "" {
-			low.Set(pairs[i], pairs[i+1])
-		}
-	}
+	low.Update(arguments(pairs))
 	result, err := request(ctx, r, func(to *remote.Agent) (*value.Dict, error) {
 		return agent.Converge.Call(ctx, to.Link, agent.State{Low: low, Test: r.Dry, Surroundings: r.surroundings()})
 	})
@@ -165,8 +172,12 @@ func (r *Run) predict(work func(dry *Run) error) (bool, error) {
 
 // query returns the value of an execution function that changes nothing.
 func (r *Run) query(ctx context.Context, function string, args ...value.Value) (value.Value, error) {
+	return r.ask(ctx, job.Call{Function: function, Args: args})
+}
+
+func (r *Run) ask(ctx context.Context, question job.Call) (value.Value, error) {
 	returned, err := request(ctx, r, func(to *remote.Agent) (job.Return, error) {
-		return agent.Run.Call(ctx, to.Link, agent.Task{Calls: job.Calls{{Function: function, Args: args}}, Surroundings: r.surroundings()})
+		return agent.Run.Call(ctx, to.Link, agent.Task{Calls: job.Calls{question}, Surroundings: r.surroundings()})
 	})
 	if err != nil {
 		return nil, err

@@ -102,6 +102,65 @@ func (a AptDeb) Apply(ctx context.Context, run *Run) error {
 	return run.state(ctx, "pkg.installed", fields[0], "sources", value.NewList(value.DictOf(fields[0], a.Source)), "reinstall", true, "refresh", false)
 }
 
+// RPMRepo adds or removes a repository of dnf or yum. src is the URL of a .repo file, or a name to go with baseurl.
+type RPMRepo struct {
+	Source      string `salt:"src,required"`
+	Present     bool   `salt:"present" default:"true"`
+	BaseURL     string `salt:"baseurl"`
+	Description string `salt:"description"`
+	Enabled     bool   `salt:"enabled" default:"true"`
+	Check       bool   `salt:"gpgcheck" default:"true"`
+	Key         string `salt:"gpgkey"`
+}
+
+// Apply implements Operation.
+func (a RPMRepo) Apply(ctx context.Context, run *Run) error {
+	file := "/etc/yum.repos.d/" + strings.TrimSuffix(path.Base(a.Source), ".repo") + ".repo"
+	switch {
+	case !a.Present:
+		return run.state(ctx, "file.absent", file)
+	case strings.Contains(a.Source, "://"):
+		return Download{Source: a.Source, Destination: file}.Apply(ctx, run)
+	case a.BaseURL == "":
+		return errors.New("give `baseurl`, or the URL of a .repo file as `src`")
+	}
+	digit := map[bool]int{true: 1}
+	text := fmt.Sprintf("[%s]\nname=%s\nbaseurl=%s\nenabled=%d\ngpgcheck=%d\n", a.Source, cmp.Or(a.Description, a.Source), a.BaseURL, digit[a.Enabled], digit[a.Check])
+	return run.state(ctx, "file.managed", file, "contents", text+flag(a.Key != "", "gpgkey="+a.Key+"\n"), "makedirs", true)
+}
+
+// RPMKey makes rpm trust a key, from a URL or a file on the host. It always counts as a change.
+type RPMKey struct {
+	Source string `salt:"src,required"`
+}
+
+// Apply implements Operation.
+func (a RPMKey) Apply(ctx context.Context, run *Run) error {
+	return run.program(ctx, "rpm", "--import", a.Source)
+}
+
+// BareRepo makes or removes a bare git repository.
+type BareRepo struct {
+	Path string `salt:"path,required"`
+	ownership
+	Present bool `salt:"present" default:"true"`
+}
+
+// Apply implements Operation.
+func (a BareRepo) Apply(ctx context.Context, run *Run) (err error) {
+	if a.Path, err = run.absolute(ctx, a.Path); err != nil {
+		return err
+	}
+	head, err := run.inspect(ctx, path.Join(a.Path, "HEAD"))
+	if err == nil && head == nil && a.Present {
+		err = run.program(ctx, "git", "init", "--bare", a.Path)
+	}
+	if err != nil {
+		return err
+	}
+	return Directory{Path: a.Path, Present: a.Present, access: access{ownership: a.ownership}, Recursive: true}.Apply(ctx, run)
+}
+
 // GitRepo clones a repository, or brings a clone up to date.
 type GitRepo struct {
 	Source      string `salt:"src,required"`
