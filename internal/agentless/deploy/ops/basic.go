@@ -100,7 +100,7 @@ func (b *basicTranslator) escape(char string) error {
 	switch {
 	case char == "":
 		return errors.New("it ends in a backslash")
-	case strings.Contains("123456789", char):
+	case strings.ContainsAny(char, "123456789"):
 		return errBackReference
 	case char == "(":
 		b.groups = append(b.groups, len(b.out))
@@ -119,11 +119,11 @@ func (b *basicTranslator) escape(char string) error {
 		b.repeat(char)
 	case char == "{" && b.atom != noAtom:
 		return b.interval()
-	case strings.Contains("<>bB`'", char):
+	case strings.ContainsAny(char, "<>bB`'"):
 		b.addOperator(cmp.Or(map[string]string{"B": `\B`, "`": "^", "'": "$"}[char], `\b`))
 	case char == "s" || char == "S":
 		b.addAtom("[" + flag(char == "S", "^") + "[:space:]]")
-	case strings.Contains("wWnt", char):
+	case strings.ContainsAny(char, "wWnt"):
 		b.addAtom(`\` + char)
 	default:
 		b.addAtom(regexp.QuoteMeta(char))
