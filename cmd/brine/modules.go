@@ -48,6 +48,7 @@ import (
 	"brine/internal/modules/rabbitmq"
 	"brine/internal/modules/random"
 	"brine/internal/modules/rsync"
+	"brine/internal/modules/saltutil"
 	"brine/internal/modules/selinux"
 	"brine/internal/modules/service"
 	"brine/internal/modules/slsutil"
@@ -114,6 +115,7 @@ func modules() *call.Registry {
 		rabbitmq.Register,
 		random.Register,
 		rsync.Register,
+		saltutil.Register,
 		schedule.Register,
 		selinux.Register,
 		service.Register,

@@ -8,3 +8,4 @@ not_convergent:
   event.send: sends an event on every run
   event.fire_master: sends an event on every run
   event.wait: acts only when watched
+  saltutil.sync_*: run their functions on every run

@@ -51,13 +51,13 @@ func (c *Compiler) gitSource(from *config.Config, argument value.Value) (loader,
 
 func (b gitBranch) addTo(ctx context.Context, tree *roots.Roots, env *call.Env) error {
 	ref, saltenv := b.name, b.name
-	if ref == ownBranch {
-		if saltenv = cmp.Or(env.Pillarenv, env.Saltenv, "base"); saltenv == "base" {
+	switch ref {
+	case ownBranch:
+		saltenv = cmp.Or(env.Pillarenv, env.Saltenv, "base")
+		if ref = saltenv; saltenv == "base" {
 			ref = b.Base
-		} else {
-			ref = saltenv
 		}
-	} else if ref == b.Base {
+	case b.Base:
 		saltenv = "base"
 	}
 	saltenv = cmp.Or(b.Env, saltenv)

@@ -16,7 +16,7 @@ func CheckMinionTag(tag, minion string) error {
 		return fmt.Errorf("an event's tag must be 1 to %d bytes of printable text", maxTag)
 	}
 	parts := append(strings.Split(tag, "/"), "", "", "", "")
-	allowed := true
+	var allowed bool
 	switch area := parts[1]; {
 	case parts[0] != "salt":
 		allowed = tag != "minion_start" && tag != "syndic_start"

@@ -44,7 +44,9 @@ type Reach struct {
 // send runs the step's job to its end.
 func (r Reach) send(ctx context.Context, env *call.Env, wanted job.Call) (jid string, targets []job.Target, err error) {
 	master, err := masterOf(ctx)
-	if err != nil {
+	if err != nil && env.Master == nil && env.Step != nil && env.Step.Function == "state" {
+		return "", runHere(ctx, env, wanted), nil
+	} else if err != nil {
 		return "", nil, err
 	}
 	request := job.Request{Calls: job.Calls{wanted}, Target: r.Target, TargetType: r.TargetType, Timeout: r.Timeout, Subset: r.Subset,

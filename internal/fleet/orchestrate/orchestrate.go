@@ -24,6 +24,7 @@ func Register(r *call.Registry) {
 	call.AddState[ParallelRunners](r, "salt.parallel_runners")
 	call.AddState[WaitForEvent](r, "salt.wait_for_event")
 	call.AddFunction[CallRunner](r, "saltutil.runner", "saltutil.wheel")
+	call.AddFunction[Masterless](r, "state.orchestrate")
 	call.AddFunction[Cmd](r, "saltutil.cmd")
 }
 
@@ -91,9 +92,16 @@ func (a Orchestrate) Run(ctx context.Context, env *call.Env) (value.Value, error
 		return nil, err
 	}
 	result, err := master.Local(context.WithValue(ctx, journalKey{}, kept), env.JID, kept, a.call("state.sls"))
-	retcode := min(result.Retcode, job.RetcodeError)
-	shown := value.DictOf("data", value.DictOf(env.ID, result.Value), "outputter", "highstate", "retcode", retcode)
-	return job.Result{Value: shown, Retcode: retcode, Outputter: "highstate"}, err
+	return showOrchestration(env.ID, result), err
+}
+
+func showOrchestration(id string, run job.Result) job.Result {
+	retcode := job.RetcodeOK
+	if !run.Succeeded() {
+		retcode = job.RetcodeError
+	}
+	shown := value.DictOf("data", value.DictOf(id, run.Value), "outputter", "highstate", "retcode", retcode)
+	return job.Result{Value: shown, Retcode: retcode, Outputter: "highstate"}
 }
 
 // ShowSLS shows an orchestration's states, and runs none.

@@ -170,7 +170,7 @@ func (s *syndic) follow(kept *group) error {
 	for {
 		err := s.followOnce(kept, soFar)
 		if s.ctx.Err() != nil {
-			return nil
+			return context.Cause(s.ctx)
 		}
 		if err == nil && len(soFar.silent) == 0 || time.Since(began) > lateLimit {
 			return errors.Join(err, os.Remove(s.path(kept)))

@@ -25,7 +25,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[List](r, "pillar.ls")
 	call.AddQuery[Obfuscate](r, "pillar.obfuscate")
 	call.AddQuery[FilterBy](r, "pillar.filter_by")
-	call.AddFunction[Refresh](r, "saltutil.refresh_pillar", "saltutil.pillar_refresh")
+	call.AddFunction[Refresh](r, "saltutil.refresh_pillar", "saltutil.pillar_refresh", "saltutil.refresh_beacons")
 }
 
 // Choice is the arguments that choose a pillar to compile.
