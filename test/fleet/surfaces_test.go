@@ -127,7 +127,9 @@ func TestEverySurfaceGivesTheSameVerdicts(t *testing.T) {
 	storetest.Must(t, json.Unmarshal(output, &listed))
 	agree(t, "jobs.list_job", listed.Outcomes)
 
-	var asked struct{ Return []struct{ Outcomes job.Tally } }
+	var asked struct {
+		Return []struct{ Outcomes job.Tally }
+	}
 	storetest.Must(t, fleet.post("/run", "ops", url.Values{"client": {"runner"}, "fun": {"jobs.list_job"}, "jid": {jid}}, &asked))
 	agree(t, "the API", asked.Return[0].Outcomes)
 

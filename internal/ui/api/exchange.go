@@ -81,6 +81,9 @@ func (s *Server) serve(answer endpoint) http.Handler {
 		x := &exchange{Request: r, response: w, status: http.StatusOK, session: s.tokens.find(tokenOf(r)), maxBody: s.MaxBody}
 		w.Header().Set("Cache-Control", "no-store")
 		began, user := time.Now(), ""
+		if r.ContentLength != 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(began.Add(requestTime))
+		}
 		data, err := answer(r.Context(), x)
 		if err != nil {
 			x.status = statusOf(err)
@@ -111,13 +114,18 @@ func tokenOf(r *http.Request) string {
 func (x *exchange) send(data value.Value) {
 	kind, dump := "application/json", dumpJSON
 	if accept := x.Header.Get("Accept"); strings.Contains(accept, "yaml") && !strings.Contains(accept, "json") {
-		kind, dump = "application/x-yaml", func(data value.Value) (string, error) { return yaml.Dump(data, yaml.DumpOptions{}) }
+		kind, dump = "application/x-yaml", dumpYAML
 	}
 	text, err := dump(data)
 	if err != nil {
 		x.status, kind, text = http.StatusInternalServerError, "text/plain", "the result cannot be sent: "+err.Error()
 	}
 	x.write(kind, text)
+}
+
+func dumpYAML(data value.Value) (string, error) {
+	text, err := yaml.Serialize(data, value.DictOf("default_flow_style", false))
+	return text + "\n", err
 }
 
 func dumpJSON(data value.Value) (string, error) {
@@ -135,15 +143,13 @@ func (x *exchange) write(kind, text string) {
 
 // body returns the request's text, and the data in it.
 func (x *exchange) body() (text string, data value.Value, err error) {
-	control := http.NewResponseController(x.response)
-	_ = control.SetReadDeadline(time.Now().Add(requestTime))
 	content, err := io.ReadAll(http.MaxBytesReader(x.response, x.Body, int64(x.maxBody)))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return "", nil, failf(http.StatusRequestEntityTooLarge, "the body is past max_request_body_size, %d bytes", x.maxBody)
 	} else if err != nil {
 		return "", nil, err
 	}
-	_ = control.SetReadDeadline(time.Time{})
+	_ = http.NewResponseController(x.response).SetReadDeadline(time.Time{}) // A job may take any time.
 	if text = string(content); text == "" {
 		return "", &value.Dict{}, nil
 	}

@@ -158,9 +158,9 @@ func (s *Server) Handler() http.Handler {
 		routes.Handle(pattern, s.serve(answer))
 	}
 	routes.Handle("GET /ui/", http.StripPrefix("/ui", web.Handler()))
-	hook := s.serve(privateUnless(s.OpenHook, s.hook))
 	// A browser sends the login's cookie by itself, so other sites may not post.
-	guarded := http.NewCrossOriginProtection().Handler(routes)
+	sameSite := http.NewCrossOriginProtection()
+	guarded, hook := sameSite.Handler(routes), sameSite.Handler(s.serve(privateUnless(s.OpenHook, s.hook)))
 	return http.StripPrefix(s.Prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if r.URL.Path != "/ui/" {
@@ -168,7 +168,7 @@ func (s *Server) Handler() http.Handler {
 		}
 		if path, ok := strings.CutPrefix(r.URL.Path+"/", "/"+s.HookPath+"/"); ok && r.Method == http.MethodPost {
 			r.SetPathValue("path", strings.TrimSuffix(path, "/"))
-			http.NewCrossOriginProtection().Handler(hook).ServeHTTP(w, r)
+			hook.ServeHTTP(w, r)
 		} else if r.URL.Path == "/ui" {
 			http.Redirect(w, r, s.Prefix+"/ui/", http.StatusFound)
 		} else {

@@ -170,7 +170,7 @@ func (a *App) runExec(ctx context.Context, options *execFlags, words []string) e
 	if options.summary {
 		console.summarize(tally, options.verbose)
 	}
-	return console.conclude(tally, started)
+	return console.conclude(tally, request.Rollout, started)
 }
 
 // takeSettings applies the master's settings that stand for options.

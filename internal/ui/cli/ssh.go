@@ -190,7 +190,7 @@ func (a *App) runSSH(ctx context.Context, options *sshFlags, words []string) err
 	if err != nil {
 		return err
 	}
-	return console.conclude(tally, started)
+	return console.conclude(tally, job.Rollout{}, started)
 }
 
 // agentCommand is what `ssh` and `deploy` start on a host.

@@ -159,7 +159,7 @@ func (c *console) stopRollout(ctx context.Context, request job.Request, started 
 }
 
 // conclude says the verdict last, and turns it into the exit status. Success is told only to a terminal.
-func (c *console) conclude(tally job.Tally, started job.Started) error {
+func (c *console) conclude(tally job.Tally, rollout job.Rollout, started job.Started) error {
 	if tally.ExitStatus() == job.ExitSucceeded {
 		if c.terminal != nil && len(tally) > 1 {
 			fmt.Fprintf(c.stderr, "%s (job %s)\n", describeTally(tally), started.JID)
@@ -167,7 +167,7 @@ func (c *console) conclude(tally job.Tally, started job.Started) error {
 		return nil
 	}
 	untouched := slices.DeleteFunc(slices.Sorted(maps.Keys(tally)), func(minion string) bool { return tally[minion] != job.NotStarted })
-	if len(untouched) > 0 {
+	if len(untouched) > 0 && rollout.Staged() {
 		fmt.Fprintln(c.stderr, output.Printable("Not started on "+report.Name(untouched)))
 	}
 	if c.terminal != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,9 +16,6 @@ import (
 	"brine/internal/ui/output"
 	"brine/internal/ui/report"
 )
-
-// exitDrift is the exit status of a plan that would change something.
-const exitDrift = 3
 
 func (a *App) whyCommand() *cobra.Command {
 	var options operatorFlags
@@ -143,71 +139,5 @@ func (c *console) retry(ctx context.Context, found *report.Report) error {
 	if err = c.stopRollout(ctx, request, started, err); err != nil {
 		return err
 	}
-	return c.conclude(tally, started)
-}
-
-// planFlags are the options of `brine plan`.
-type planFlags struct {
-	operatorFlags
-	targets   targetFlags
-	arguments argumentFlags
-}
-
-func (a *App) planCommand() *cobra.Command {
-	var options planFlags
-	command := &cobra.Command{
-		Use:   "plan [options] TARGET [SLS] [ARGUMENT...]",
-		Short: "Show what state.apply would change, with equal changes folded",
-		Long: "Run state.apply with test=True, and show each change once, with the machines that it is for.\n" +
-			"The exit status is 0 if nothing would change, 3 if something would, 1 on any failure, and 2 if nothing matched.",
-		Example: "  brine plan 'web*'\n  brine plan -G os:Debian nginx saltenv=staging",
-		Args:    wordCount(1, -1, "name a target, as in: '*'"),
-		RunE: func(command *cobra.Command, words []string) error {
-			return a.runPlan(command.Context(), &options, words)
-		},
-	}
-	options.add(command)
-	options.targets.add(command)
-	options.arguments.add(command)
-	return command
-}
-
-func (a *App) runPlan(ctx context.Context, options *planFlags, words []string) error {
-	wanted := job.Call{Function: "state.apply", Kwargs: &value.Dict{}}
-	args, keywords := options.arguments.parse(words[1:])
-	if len(args) > 1 || keywords.Has("test") {
-		return usagef("a plan is always a test, and takes one list of SLS files, with commas, besides keywords")
-	}
-	wanted.Args = args
-	wanted.Kwargs.Update(keywords)
-	wanted.Kwargs.Set("test", true)
-	console, err := a.openConsole(&options.operatorFlags)
-	if err != nil {
-		return err
-	}
-	started, err := console.start(ctx, console.client, options.targets.request(words[0], wanted))
-	if err != nil {
-		return err
-	}
-	if _, err := console.follow(ctx, console.client, started, view{silent: true}); err != nil {
-		return err
-	}
-	found, err := report.Read(ctx, console.client, started.JID)
-	if err != nil {
-		return err
-	}
-	drifted := 0
-	for _, machine := range found.Machines {
-		if machine.Changed {
-			drifted++
-		}
-	}
-	text := fmt.Sprintf("%s\nPlan: %d would change; %s (job %s).", found.Plan(), drifted, describeTally(found.Tally()), found.JID)
-	if err := console.printReport(ctx, console.client, found, strings.TrimSpace(text)); err != nil {
-		return err
-	}
-	if err := verdict(found.Tally()); err != nil || drifted == 0 {
-		return err
-	}
-	return exitStatus(exitDrift)
+	return c.conclude(tally, request.Rollout, started)
 }

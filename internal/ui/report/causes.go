@@ -73,6 +73,9 @@ func (b *builder) addCause(minion string, cause *Cause) *Cause {
 
 // without blanks a minion's id where it stands as a word, so that errors which differ only in that are one cause.
 func without(id, text string) string {
+	if !strings.Contains(text, id) {
+		return text
+	}
 	inWord := func(char rune, _ int) bool { return unicode.IsLetter(char) || unicode.IsDigit(char) }
 	var blanked strings.Builder
 	pieces := strings.Split(text, id)

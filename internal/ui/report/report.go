@@ -205,13 +205,14 @@ func (b *builder) add(seen operator.Sighting) {
 func (b *builder) addStates(minion string, states []state) (changed bool) {
 	elapsed := 0.0
 	for _, one := range states {
+		tag := without(minion, one.tag)
 		if one.changed() {
 			changed = true
 			diff := one.diff()
-			b.changes.add([2]string{without(minion, one.tag), diff}, minion, &Change{State: one.label(), Diff: clip(diff, maxText)})
+			b.changes.add([2]string{tag, diff}, minion, &Change{State: one.label(), Diff: clip(diff, maxText)})
 		}
-		if known := b.slowest[one.tag]; known == nil || known.Duration < one.duration() {
-			b.slowest[one.tag] = &Timing{State: one.label(), Minion: minion, After: elapsed, Duration: one.duration()}
+		if known := b.slowest[tag]; known == nil || known.Duration < one.duration() {
+			b.slowest[tag] = &Timing{State: one.label(), Minion: minion, After: elapsed, Duration: one.duration()}
 		}
 		elapsed += one.duration()
 	}

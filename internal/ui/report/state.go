@@ -101,7 +101,7 @@ func (s state) diff() string {
 		switch text := strings.TrimRight(textOf(change), "\n"); {
 		case key == "pid" || text == "": // A process id would keep equal commands apart.
 		case key == "diff":
-			lines = append(lines, text)
+			lines = append(lines, strings.TrimPrefix(text, "--- \n+++ \n"))
 		case strings.Contains(text, "\n"):
 			lines = append(lines, value.Str(key)+":\n"+indent(text, "  "))
 		default:
