@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint reference bench
+.PHONY: build test lint reference bench dist
 
 build:
 	go build -trimpath -ldflags='-s -w' -o bin/brine ./cmd/brine
@@ -20,3 +20,7 @@ reference:
 
 bench:
 	go test -run '^$$' -bench . ./...
+
+# Needs nfpm.
+dist:
+	packaging/dist

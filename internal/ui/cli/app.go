@@ -83,8 +83,8 @@ func usagef(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
 
-// Main runs the command line argv, whose first word is the program's name, and returns the exit status.
-func (a *App) Main(ctx context.Context, argv []string) int {
+// Root returns the command `brine`, with every subcommand.
+func (a *App) Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "brine",
 		Short:         "Brine runs Salt's state trees and commands, and gives one true verdict for each machine.",
@@ -97,7 +97,12 @@ func (a *App) Main(ctx context.Context, argv []string) int {
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	return root
+}
 
+// Main runs the command line argv, whose first word is the program's name, and returns the exit status.
+func (a *App) Main(ctx context.Context, argv []string) int {
+	root := a.Root()
 	program, args := strings.TrimSuffix(filepath.Base(argv[0]), ".exe"), argv[1:]
 	if i := slices.IndexFunc(saltNames, func(pair [2]string) bool { return pair[0] == program }); i >= 0 {
 		args = slices.Concat(saltNames[i][1:], args)

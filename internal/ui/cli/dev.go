@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"brine/examples"
 	"brine/internal/config"
 	"brine/internal/fleet/master"
 	"brine/internal/fleet/minion"
@@ -29,15 +30,16 @@ type devFlags struct {
 func (a *App) devCommand() *cobra.Command {
 	var options devFlags
 	command := &cobra.Command{
-		Use:   "dev [options] FOLDER",
+		Use:   "dev [options] [FOLDER]",
 		Short: "Apply a state tree to a scratch fleet on this machine",
 		Long: "Start a master and the minions web1, web2 and db1 in a scratch folder, apply the tree, and exit by the verdict.\n" +
-			"FOLDER holds salt/ and perhaps pillar/, or is itself a state tree with a top.sls. It needs no root and no settings.\n" +
+			"FOLDER holds salt/ and perhaps pillar/, or is itself a state tree with a top.sls; without it, a built-in example is used.\n" +
+			"It needs no root and no settings.\n" +
 			"The minions are this machine, as you: a tree that writes only under the grain dev_root leaves nothing behind.",
 		Example: "  brine dev examples/webapp --stay",
-		Args:    wordCount(1, 1, "name one folder, such as examples/webapp"),
+		Args:    wordCount(0, 1, "name at most one folder, such as examples/webapp"),
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.runDev(command.Context(), &options, words[0])
+			return a.runDev(command.Context(), &options, append(words, "")[0])
 		},
 	}
 	options.output.add(command)
@@ -74,15 +76,18 @@ func writeSettings(folder string, role config.Role, settings *value.Dict) error 
 }
 
 func (a *App) runDev(ctx context.Context, options *devFlags, folder string) error {
-	settings, err := devRoots(folder)
-	if err != nil {
-		return err
-	}
 	scratch, err := os.MkdirTemp("", "brine-dev-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
+	if folder == "" {
+		folder, err = filepath.Join(scratch, "webapp"), os.CopyFS(scratch, examples.Trees)
+	}
+	settings, rootsErr := devRoots(folder)
+	if err := errors.Join(err, rootsErr); err != nil {
+		return err
+	}
 	// Other users of this machine can reach the port, so only the three keys made here are accepted.
 	settings.Update(value.DictOf("id", "dev", "interface", "127.0.0.1", "brine_port", 0, "pillar_safe_render_error", false))
 	settings.Update(devAPISettings())
