@@ -11,6 +11,9 @@ import (
 // ErrNoMatch means that a request's target matched no machine, so no job was made.
 var ErrNoMatch = errors.New("no minions matched the target; no command was sent and no job id was assigned")
 
+// ErrCancelled is the cause that ends a runner which someone has cancelled, as against one whose master is stopping.
+var ErrCancelled = errors.New("it was cancelled")
+
 // Started is a job that has been stored.
 type Started struct {
 	JID     string   `msg:"jid"`

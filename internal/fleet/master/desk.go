@@ -127,6 +127,10 @@ func (d desk) Cancel(ctx context.Context, jid string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if running, found := d.running.Load(jid); found {
+		running.(*runnerJob).cancel(fmt.Errorf("%w by %q", job.ErrCancelled, d.user.Recorded()))
+		return nil, nil
+	}
 	return d.jobs.cancel(ctx, jid, fmt.Sprintf("Cancelled by %q", d.user.Recorded()))
 }
 

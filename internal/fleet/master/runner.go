@@ -27,7 +27,8 @@ func Runners() *call.Registry {
 
 // runnerJob is a recorded runner that this process is running.
 type runnerJob struct {
-	// The other fields are final once done is closed.
+	cancel context.CancelCauseFunc
+	// The rest are final once done is closed.
 	done     chan struct{}
 	returned job.Return
 	raised   error
@@ -125,8 +126,10 @@ func describeRunner(record *job.Job) *value.Dict {
 
 // launch runs a recorded runner and commits its return, unless this process is doing so already.
 func (d desk) launch(record *job.Job) *runnerJob {
-	running := &runnerJob{done: make(chan struct{})}
+	ctx, cancel := context.WithCancelCause(d.ctx)
+	running := &runnerJob{cancel: cancel, done: make(chan struct{})}
 	if other, found := d.running.LoadOrStore(record.JID, running); found {
+		cancel(nil)
 		return other.(*runnerJob)
 	}
 	request, id := record.Request.Calls[0], value.Str(record.Request.Target)
@@ -134,10 +137,9 @@ func (d desk) launch(record *job.Job) *runnerJob {
 	go func() {
 		defer close(running.done)
 		defer d.running.Delete(record.JID)
-		alive, ended := context.WithCancel(d.ctx)
-		go d.beatFor(alive, record.JID, id)
-		running.returned, running.raised = d.runRunner(d.ctx, record.JID, request)
-		ended()
+		go d.beatFor(ctx, record.JID, id)
+		running.returned, running.raised = d.runRunner(ctx, record.JID, request)
+		cancel(nil)
 		// One that the master's stopping cut short has no return, and can be resumed.
 		for d.ctx.Err() == nil && d.jobs.finishOwn(d.ctx, record.JID, id, running.returned) != nil && sleep(d.ctx, retryInterval) {
 			d.log.Debug("cannot record a runner's result yet", "jid", record.JID)

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,13 +134,17 @@ func (c *Client) Cancel(ctx context.Context, jid string) ([]string, error) {
 	return got.Started.Minions, err
 }
 
-// Runner implements Service.
+// Runner implements Service. It gives the jid with an error too, if the runner was recorded.
 func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (string, job.Return, error) {
-	got, err := c.ask(ctx, request{Ask: askRunner, Runner: runner, Async: async}, nil, nil)
-	if errors.Is(err, ErrLost) {
-		err = fmt.Errorf("%w; if this was an orchestration, find it with `brine run jobs.list_jobs`, and go on with `brine run state.resume JID`", err)
+	var foretold string
+	got, err := c.ask(ctx, request{Ask: askRunner, Runner: runner, Async: async}, nil, func(early reply) error {
+		foretold = cmp.Or(foretold, early.Started.JID)
+		return nil
+	})
+	if errors.Is(err, ErrLost) && foretold != "" {
+		err = fmt.Errorf("%w; when it is back, `brine run state.resume %s` goes on with an orchestration", err, foretold)
 	}
-	return got.Started.JID, got.Return, err
+	return cmp.Or(got.Started.JID, foretold), got.Return, err
 }
 
 // Events implements Service. If the master stops, it waits for the next.

@@ -142,6 +142,7 @@ func answer(ctx context.Context, service Service, asked request, to io.Writer) (
 	case askCancel:
 		last.Started.Minions, err = service.Cancel(ctx, asked.JID)
 	case askRunner:
+		ctx = job.Foretelling(ctx, func(jid string) error { return write(to, reply{Started: job.Started{JID: jid}}) })
 		last.Started.JID, last.Return, err = service.Runner(ctx, asked.Runner, asked.Async)
 	case askEvents:
 		ctx = events.OnListening(ctx, func() error { return write(to, reply{Listening: true}) })

@@ -52,7 +52,7 @@ func runRunner(ctx context.Context, step *call.Step, part string, wanted job.Cal
 	if joined && err == nil {
 		returned, err = master.Resume(ctx, jid)
 	}
-	if err != nil {
+	if err := errors.Join(err, passOnCancel(ctx, master, jid)); err != nil {
 		return jid, job.Verdict(job.Result{}, err), err
 	}
 	return jid, returned.Result(), nil

@@ -62,6 +62,9 @@ func (r Reach) send(ctx context.Context, env *call.Env, wanted job.Call) (jid st
 	if err == nil {
 		targets, err = job.Collect(ctx, master, jid)
 	}
+	if cancelErr := passOnCancel(ctx, master, jid); cancelErr != nil {
+		err = cancelErr
+	}
 	return jid, targets, err
 }
 

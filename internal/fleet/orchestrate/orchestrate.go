@@ -51,6 +51,15 @@ func masterOf(ctx context.Context) (runners.Master, error) {
 	return master, nil
 }
 
+// passOnCancel cancels a job that was started for an orchestration, if that has been cancelled.
+func passOnCancel(ctx context.Context, master runners.Master, jid string) error {
+	if jid == "" || !errors.Is(context.Cause(ctx), job.ErrCancelled) {
+		return nil
+	}
+	_, err := master.Cancel(context.WithoutCancel(ctx), jid)
+	return err
+}
+
 // Orchestrate runs SLS files on the master.
 type Orchestrate struct {
 	Mods       value.Value  `salt:"mods,required"`
@@ -152,7 +161,7 @@ func (a Resume) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 		return nil, err
 	}
 	returned, err := master.Resume(ctx, a.JID)
-	if err != nil {
+	if err := errors.Join(err, passOnCancel(ctx, master, a.JID)); err != nil {
 		return nil, err
 	}
 	return returned.Result(), nil

@@ -132,7 +132,7 @@ func (a LookupJID) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	return job.Result{Value: shown, Outputter: outputter}, err
 }
 
-// Cancel withdraws a job from the minions that have not taken it, and lists them. It stops a rollout, or a job that is held.
+// Cancel withdraws a job from the minions that have not taken it, and lists them. It stops a rollout, a job that is held, or an orchestration.
 type Cancel struct{ oneJob }
 
 // Run implements call.Function.

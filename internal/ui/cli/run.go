@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -73,6 +74,8 @@ func (a *App) runRunner(ctx context.Context, options *runFlags, words []string) 
 		err = question(console.client)
 	}
 	switch {
+	case ctx.Err() != nil && jid != "":
+		return fmt.Errorf("the runner goes on in the master. To wait for it: brine run state.resume %s. To end it: brine run jobs.cancel %[1]s", jid)
 	case errors.Is(err, job.ErrNoMatch):
 		return console.noMatch()
 	case err != nil:
