@@ -22,6 +22,8 @@ const (
 	maxShared = 4 << 20
 )
 
+var errInexactPillar = bus.Refuse("a minion may match on the pillar of others only by exact values")
+
 // mine holds what each minion has shared.
 type mine struct {
 	store *sqlstore.Store
@@ -102,8 +104,8 @@ func sameEntry(a, b call.MineEntry) bool {
 // readMine answers a query for one minion or, if reader is empty, for the master itself.
 func (m *Master) readMine(query call.MineQuery, reader string) (*value.Dict, error) {
 	kind := cmp.Or(query.TargetType, "glob")
-	if reader != "" && m.asksOfPillar(kind, query.Target) {
-		return nil, bus.Refuse("a minion may match on the pillar of others only by exact values")
+	if reader != "" && asksOfPillar(kind, query.Target) {
+		return nil, errInexactPillar
 	}
 	ids, err := m.match(kind, query.Target, "")
 	if err != nil {
@@ -128,7 +130,7 @@ func (m *Master) readMine(query call.MineQuery, reader string) (*value.Dict, err
 }
 
 // asksOfPillar reports whether a target could spell out another minion's secret, a letter at a time.
-func (m *Master) asksOfPillar(kind string, expression value.Value) bool {
+func asksOfPillar(kind string, expression value.Value) bool {
 	text := value.Str(expression)
 	if words, ok := expression.(*value.List); ok {
 		text = ""

@@ -31,8 +31,8 @@ func (s *session) publish(ctx context.Context, asked job.Request) ([]job.Target,
 			return nil, bus.Refuse("a published job cannot publish another")
 		}
 	}
-	if s.asksOfPillar(asked.TargetType, asked.Target) {
-		return nil, bus.Refuse("a minion may match on the pillar of others only by exact values")
+	if asksOfPillar(asked.TargetType, asked.Target) {
+		return nil, errInexactPillar
 	}
 	if err := s.roster.spendOnOwnJob(ctx, s.id, 0); err != nil {
 		return nil, err

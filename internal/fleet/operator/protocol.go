@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"brine/internal/config"
 	"brine/internal/fleet/events"
@@ -129,6 +130,13 @@ func read[T any](from *bufio.Reader, limit int) (message T, err error) {
 // SocketPath is where a master with these settings listens.
 func SocketPath(settings *config.Config) string {
 	return filepath.Join(settings.RunDir(), "master.sock")
+}
+
+// SocketsFor lists where to look for that master: a user who is not root reaches the machine's, though their own folders are elsewhere.
+func SocketsFor(settings *config.Config) []string {
+	system := settings.With(nil)
+	system.KeepSystemFolders()
+	return slices.Compact([]string{SocketPath(settings), SocketPath(system)})
 }
 
 // viaShortPath calls use with a name for path that fits a socket's address, which holds about 100 bytes.

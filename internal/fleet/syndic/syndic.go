@@ -54,10 +54,8 @@ func Serve(ctx context.Context, machine *call.Machine, started func() error) err
 	}
 	defer held.Close()
 	beside := config.New(from.Dir, config.Master, value.DictOf("root_dir", from.Text("root_dir")))
-	system := beside.With(nil)
-	system.KeepSystemFolders()
 	relay := &syndic{ctx: ctx, log: machine.Log, folder: filepath.Join(from.StateDir(), "groups"), offered: map[string][]string{},
-		below: &operator.Client{Sockets: []string{operator.SocketPath(beside), operator.SocketPath(system)}, Patience: 2 * time.Second, Log: machine.Log}}
+		below: &operator.Client{Sockets: operator.SocketsFor(beside), Patience: 2 * time.Second, Log: machine.Log}}
 	routes := bus.Routes[*syndic]{}
 	bus.Route(routes, wire.ListTargets, (*syndic).listTargets)
 	bus.Route(routes, wire.Offer, (*syndic).offer)

@@ -57,12 +57,8 @@ func (a *App) openConsole(options *operatorFlags) (*console, error) {
 	if err := errors.Join(machineErr, err); err != nil {
 		return nil, err
 	}
-	// A user of publisher_acl reaches the machine's master, though their own folders are elsewhere.
-	system := settings.With(nil)
-	system.KeepSystemFolders()
-	sockets := slices.Compact([]string{operator.SocketPath(settings), operator.SocketPath(system)})
 	opened := &console{printer: printer, machine: machine, notes: a.Stderr, stderr: a.Stderr,
-		client: &operator.Client{Sockets: sockets, Patience: 2 * time.Second, Log: machine.Log}}
+		client: &operator.Client{Sockets: operator.SocketsFor(settings), Patience: 2 * time.Second, Log: machine.Log}}
 	if slices.Contains([]string{"", "nested", "highstate", "key"}, printer.outputter) {
 		opened.notes, opened.forPeople = a.Stdout, true
 	}

@@ -65,6 +65,21 @@ func (c clearing) settle(ctx context.Context, run *Run, name *string, kind strin
 	return false, run.change(ctx, "file.move", *name, backup)
 }
 
+// begin settles a path, and then is done if it must be absent, or if a dry run would have to make it.
+func (c clearing) begin(ctx context.Context, run *Run, name *string, kind string, present bool) (exists, done bool, err error) {
+	exists, err = c.settle(ctx, run, name, kind)
+	switch {
+	case err != nil || !present && !exists:
+	case !present:
+		err = run.state(ctx, "file.absent", *name)
+	case !exists && run.Dry:
+		run.Changed = true
+	default:
+		return exists, false, nil
+	}
+	return exists, true, err
+}
+
 func backupSuffix() string {
 	return "." + time.Now().Format("060102150405")
 }
@@ -90,15 +105,9 @@ type Directory struct {
 
 // Apply implements Operation.
 func (a Directory) Apply(ctx context.Context, run *Run) error {
-	exists, err := a.settle(ctx, run, &a.Path, "directory")
-	switch {
-	case err != nil || !a.Present && !exists:
+	exists, done, err := a.begin(ctx, run, &a.Path, "directory", a.Present)
+	if done {
 		return err
-	case !a.Present:
-		return run.state(ctx, "file.absent", a.Path)
-	case !exists && run.Dry:
-		run.Changed = true
-		return nil
 	}
 	// As with mkdir -p, the folders above belong to whoever runs this.
 	if !exists {
@@ -131,15 +140,9 @@ type File struct {
 
 // Apply implements Operation.
 func (a File) Apply(ctx context.Context, run *Run) error {
-	exists, err := a.settle(ctx, run, &a.Path, "file")
-	switch {
-	case err != nil || !a.Present && !exists:
+	exists, done, err := a.begin(ctx, run, &a.Path, "file", a.Present)
+	if done {
 		return err
-	case !a.Present:
-		return run.state(ctx, "file.absent", a.Path)
-	case !exists && run.Dry:
-		run.Changed = true
-		return nil
 	}
 	return inOrder(
 		when(!exists && a.MakeParent, func() error { return run.makeParent(ctx, a.Path, a.ownership) }),
