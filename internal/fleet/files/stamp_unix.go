@@ -3,21 +3,10 @@
 package files
 
 import (
-	"fmt"
 	"io/fs"
 
 	"golang.org/x/sys/unix"
 )
-
-// stamp differs after any write to a file. Unlike the time of modification, the time of change cannot be set back.
-type stamp struct {
-	device, inode           uint64
-	size, modified, changed int64
-}
-
-func (s stamp) String() string {
-	return fmt.Sprintln(s.device, s.inode, s.size, s.modified, s.changed)
-}
 
 func stampOf(path string) (stamp, error) {
 	var status unix.Stat_t

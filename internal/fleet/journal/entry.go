@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -125,7 +126,7 @@ func create(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := lock.Open(path, true)
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +139,9 @@ func create(path string) (*os.File, error) {
 // StopAsked returns the signal that Journal.AskToStop was given, or 0.
 func (e *Entry) StopAsked() syscall.Signal {
 	text, _ := os.Readlink(e.path + stopSuffix)
+	if runtime.GOOS == "windows" {
+		text, _ = safefile.ReadText(e.path + stopSuffix)
+	}
 	number, _ := strconv.Atoi(text)
 	return syscall.Signal(number)
 }

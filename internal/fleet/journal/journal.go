@@ -9,9 +9,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"brine/internal/config"
 	"brine/internal/fleet/wire"
 	"brine/internal/host/lock"
+	"brine/internal/host/safefile"
 	"brine/internal/job"
 	"brine/internal/lang/msgpack"
 )
@@ -103,7 +106,7 @@ func (j Journal) each(visit func(entry *Entry, file *os.File, held bool) (keep b
 			continue
 		}
 		entry := j.entry(name.Name())
-		file, openErr := os.OpenFile(entry.path, os.O_RDWR, 0)
+		file, openErr := lock.Open(entry.path, false)
 		if openErr != nil {
 			if !errors.Is(openErr, fs.ErrNotExist) {
 				err = errors.Join(err, openErr)
@@ -118,8 +121,11 @@ func (j Journal) each(visit func(entry *Entry, file *os.File, held bool) (keep b
 }
 
 // load reports whether the entry is still there, and has a header.
-func (e *Entry) load() bool {
-	data, _ := os.ReadFile(e.path)
+func (e *Entry) load(file *os.File) bool {
+	data, _ := io.ReadAll(file)
+	if !safefile.Lstat(e.path).Exists() {
+		return false
+	}
 	e.replay(data)
 	return e.Run.JID != ""
 }
@@ -131,7 +137,7 @@ func (j Journal) Adopt(wanted func(Header) bool) ([]*Entry, error) {
 		if held {
 			return false
 		}
-		if !entry.load() {
+		if !entry.load(file) {
 			// Its maker may be about to lock it. Otherwise the job was never claimed.
 			if info, err := file.Stat(); err == nil && time.Since(info.ModTime()) > time.Minute {
 				_ = os.Remove(entry.path)
@@ -154,8 +160,8 @@ func (j Journal) Adopt(wanted func(Header) bool) ([]*Entry, error) {
 // Running lists the jobs that are running on this machine, oldest first.
 func (j Journal) Running() ([]Header, error) {
 	var running []Header
-	err := j.each(func(entry *Entry, _ *os.File, held bool) bool {
-		if held && entry.load() && entry.Return == nil {
+	err := j.each(func(entry *Entry, file *os.File, held bool) bool {
+		if held && entry.load(file) && entry.Return == nil {
 			running = append(running, entry.Header)
 		}
 		return false
@@ -165,8 +171,11 @@ func (j Journal) Running() ([]Header, error) {
 
 // AskToStop tells the process that runs a job to send its commands a signal, and to end it.
 func (j Journal) AskToStop(jid string, signal syscall.Signal) error {
-	// A link needs no room on a full disk, and is never seen half written.
 	path := j.entry(jid).path + stopSuffix
+	if runtime.GOOS == "windows" {
+		return safefile.Write(path, []byte(strconv.Itoa(int(signal))), 0o600)
+	}
+	// A link needs no room on a full disk, and is never seen half written. On Windows it needs a privilege.
 	_ = os.Remove(path)
 	return os.Symlink(strconv.Itoa(int(signal)), path)
 }

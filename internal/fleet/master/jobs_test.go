@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -130,8 +129,8 @@ func TestAClaimIsJournaledOnceThereIsRoom(t *testing.T) {
 	wanted := request("m1", "cmd.run", "true")
 	wanted.WaitOffline = time.Hour
 	f.submit(wanted)
-	server.Signal(syscall.SIGSTOP)
-	defer server.Signal(syscall.SIGCONT)
+	server.Signal(storetest.Freeze)
+	defer server.Signal(storetest.Thaw)
 	blocked := journal.Of(f.minionSettings("m1"))
 	storetest.Must(t, os.WriteFile(string(blocked), nil, 0o600))
 	f.startMinion("m1")

@@ -14,6 +14,7 @@ import (
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/journal"
 	"brine/internal/fleet/wire"
+	"brine/internal/host/process"
 	"brine/internal/job"
 	"brine/internal/lang/glob"
 )
@@ -243,7 +244,9 @@ func (t *task) stop(signal syscall.Signal) {
 		return
 	}
 	for _, group := range groups {
-		_ = syscall.Kill(-group, signal) // It may just have ended.
+		if !process.SignalGroup(group, signal) {
+			t.cancel(cause)
+		}
 	}
 	time.AfterFunc(signalGrace, func() { t.cancel(cause) })
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,6 +115,9 @@ func listLocal[T any](table *table, database string, parse func([]string) T) ([]
 func (t *table) load(database string) error {
 	if t.byKey != nil {
 		return nil
+	}
+	if runtime.GOOS == "windows" {
+		return errors.New("cannot be used: acting as or for a user or group by this means is not available on Windows")
 	}
 	text, err := os.ReadFile("/etc/" + database)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

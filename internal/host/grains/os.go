@@ -210,3 +210,7 @@ func System() *value.Dict {
 	system.Update(kernel())
 	return system
 }
+
+type systemName struct {
+	name, node, release, version, machine string
+}

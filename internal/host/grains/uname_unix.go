@@ -4,10 +4,6 @@ package grains
 
 import "golang.org/x/sys/unix"
 
-type systemName struct {
-	name, node, release, version, machine string
-}
-
 func uname() systemName {
 	var raw unix.Utsname
 	_ = unix.Uname(&raw) // It fails only on a bad pointer.

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -29,7 +30,7 @@ func (e *Environ) Lookup(name string) (string, bool) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	for _, entry := range e.entries {
-		if key, text, _ := strings.Cut(entry, "="); key == name {
+		if key, text, _ := strings.Cut(entry, "="); SameName(key, name) {
 			return text, true
 		}
 	}
@@ -52,5 +53,13 @@ func (e *Environ) Unset(name string) {
 }
 
 func (e *Environ) remove(name string) {
-	e.entries = slices.DeleteFunc(e.entries, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	e.entries = slices.DeleteFunc(e.entries, func(entry string) bool {
+		key, _, _ := strings.Cut(entry, "=")
+		return SameName(key, name)
+	})
+}
+
+// SameName reports whether two names mean one variable. Windows ignores their case.
+func SameName(one, other string) bool {
+	return one == other || runtime.GOOS == "windows" && strings.EqualFold(one, other)
 }

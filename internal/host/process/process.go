@@ -33,6 +33,9 @@ type Observer interface {
 type Command struct {
 	// Args is the program and its arguments. The program is found on the PATH in Env.
 	Args []string
+	// Line, on Windows, is the whole command line, for a program that does not split it in the usual way,
+	// such as cmd.exe or an installer. Args then only names the program.
+	Line string
 	Dir  string
 	// Env is the whole environment. A later entry wins over an earlier one.
 	Env   []string
@@ -41,6 +44,8 @@ type Command struct {
 	Stdout io.Writer
 	// MergeStderr sends standard error to standard output.
 	MergeStderr bool
+	// KeepBytes leaves the output in the code page that a Windows program printed it in.
+	KeepBytes bool
 	// User and Group are who to run as, if not Brine's own user.
 	User  *account.User
 	Group *account.Group
@@ -110,9 +115,11 @@ func (c Command) supervise(ctx context.Context, child *exec.Cmd) (Output, error)
 	} else if errPipe, err = child.StderrPipe(); err != nil {
 		return Output{}, err
 	}
-	if err := child.Start(); err != nil {
+	family, err := start(child)
+	if err != nil {
 		return Output{}, fmt.Errorf("cannot run %s: %w", c.Args[0], err)
 	}
+	defer family.release()
 	group := child.Process.Pid
 	if c.Observer != nil {
 		c.Observer.Started(group)
@@ -121,7 +128,7 @@ func (c Command) supervise(ctx context.Context, child *exec.Cmd) (Output, error)
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	stop := context.AfterFunc(ctx, func() {
-		KillGroup(group)
+		family.kill()
 		// A process that left the group may still hold the pipes.
 		time.AfterFunc(time.Second, func() { _, _ = outPipe.Close(), errPipe.Close() })
 	})
@@ -142,6 +149,9 @@ func (c Command) supervise(ctx context.Context, child *exec.Cmd) (Output, error)
 		return Output{}, err
 	}
 	output := Output{PID: group, Code: exitCode(child.ProcessState), Stdout: stdout.data.String(), Stderr: stderr.data.String()}
+	if !c.KeepBytes {
+		output.Stdout, output.Stderr = decode(output.Stdout), decode(output.Stderr)
+	}
 	stop()
 	return output, context.Cause(ctx)
 }
@@ -161,7 +171,7 @@ func (b *limitedBuffer) Write(chunk []byte) (int, error) {
 func Getenv(environment []string, name string) string {
 	found := ""
 	for _, entry := range environment {
-		if key, text, _ := strings.Cut(entry, "="); key == name {
+		if key, text, _ := strings.Cut(entry, "="); SameName(key, name) {
 			found = text
 		}
 	}
@@ -170,7 +180,7 @@ func Getenv(environment []string, name string) string {
 
 // LookPath finds a program on a search path. Unlike exec.LookPath, it does not use this process's PATH.
 func LookPath(program, searchPath string) (string, error) {
-	if strings.ContainsRune(program, os.PathSeparator) {
+	if strings.ContainsAny(program, "/"+string(os.PathSeparator)) {
 		return program, nil
 	}
 	for _, folder := range filepath.SplitList(searchPath) {

@@ -4,6 +4,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -52,3 +53,34 @@ func exitCode(state *os.ProcessState) int {
 	}
 	return state.ExitCode()
 }
+
+// SignalGroup sends a signal to every process of a group, and reports whether this system has signals.
+func SignalGroup(group int, signal syscall.Signal) bool {
+	_ = syscall.Kill(-group, signal) // It may just have ended.
+	return true
+}
+
+// Signal sends a signal to one process, and reports whether there was one.
+func Signal(pid int, signal syscall.Signal) (bool, error) {
+	err := syscall.Kill(pid, signal)
+	if errors.Is(err, syscall.ESRCH) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// family is a command and all that it starts: a process group.
+type family int
+
+func start(child *exec.Cmd) (family, error) {
+	if err := child.Start(); err != nil {
+		return 0, err
+	}
+	return family(child.Process.Pid), nil
+}
+
+func (f family) kill() { KillGroup(int(f)) }
+
+func (family) release() {}
+
+func decode(output string) string { return output }

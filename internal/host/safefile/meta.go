@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"brine/internal/host/winacl"
 	"brine/internal/lang/value"
 )
 
@@ -35,7 +34,7 @@ func (m Mode) String() string {
 // ModeOf converts Go's form of a mode.
 func ModeOf(mode fs.FileMode) Mode {
 	bits := Mode(mode.Perm())
-	for flag, bit := range map[fs.FileMode]Mode{fs.ModeSetuid: unix.S_ISUID, fs.ModeSetgid: unix.S_ISGID, fs.ModeSticky: unix.S_ISVTX} {
+	for flag, bit := range map[fs.FileMode]Mode{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
 		if mode&flag != 0 {
 			bits |= bit
 		}
@@ -47,6 +46,8 @@ func ModeOf(mode fs.FileMode) Mode {
 type Meta struct {
 	UID, GID *int
 	Mode     *Mode
+	// Access is what Windows has in place of the others. There, a Mode only makes a new file private.
+	Access *winacl.Wanted
 }
 
 // Or fills the gaps in m from other.
@@ -60,12 +61,27 @@ func (m Meta) Or(other Meta) Meta {
 	if m.Mode == nil {
 		m.Mode = other.Mode
 	}
+	if m.Access == nil {
+		m.Access = other.Access
+	}
 	return m
 }
 
+// The types of file, as every Unix numbers them.
+const (
+	TypePipe        = 0o010000
+	TypeCharDevice  = 0o020000
+	TypeFolder      = 0o040000
+	TypeBlockDevice = 0o060000
+	TypeRegular     = 0o100000
+	TypeLink        = 0o120000
+	TypeSocket      = 0o140000
+)
+
 // Info describes a file. The zero Info is that of a file that does not exist.
 type Info struct {
-	// Type is one of the S_IF constants of package unix.
+	origin
+	// Type is one of the Type constants.
 	Type                        uint32
 	Mode                        Mode
 	UID, GID                    int
@@ -74,27 +90,17 @@ type Info struct {
 	Accessed, Modified, Changed time.Time
 }
 
-//nolint:unconvert // The fields' types differ between systems.
-func infoOf(stat *unix.Stat_t) Info {
-	return Info{
-		Type: uint32(stat.Mode) & unix.S_IFMT, Mode: Mode(stat.Mode) &^ unix.S_IFMT,
-		UID: int(stat.Uid), GID: int(stat.Gid), Size: stat.Size,
-		Device: uint64(stat.Dev), Inode: uint64(stat.Ino), Links: uint64(stat.Nlink), Node: uint64(stat.Rdev),
-		Accessed: time.Unix(stat.Atim.Unix()), Modified: time.Unix(stat.Mtim.Unix()), Changed: time.Unix(stat.Ctim.Unix()),
-	}
-}
-
 // Exists reports whether there is a file of any kind.
 func (i Info) Exists() bool { return i.Type != 0 }
 
 // IsDir reports whether the file is a folder.
-func (i Info) IsDir() bool { return i.Type == unix.S_IFDIR }
+func (i Info) IsDir() bool { return i.Type == TypeFolder }
 
 // IsRegular reports whether the file is an ordinary one.
-func (i Info) IsRegular() bool { return i.Type == unix.S_IFREG }
+func (i Info) IsRegular() bool { return i.Type == TypeRegular }
 
 // IsLink reports whether the file is a symbolic link.
-func (i Info) IsLink() bool { return i.Type == unix.S_IFLNK }
+func (i Info) IsLink() bool { return i.Type == TypeLink }
 
 // Same reports whether both describe one file.
 func (i Info) Same(other Info) bool {
@@ -103,68 +109,5 @@ func (i Info) Same(other Info) bool {
 
 // Meta returns the file's owner and mode.
 func (i Info) Meta() Meta {
-	return Meta{&i.UID, &i.GID, &i.Mode}
-}
-
-// Has reports whether the file has all that meta asks for.
-func (i Info) Has(meta Meta) bool {
-	return i.hasOwner(meta) && (meta.Mode == nil || *meta.Mode == i.Mode || i.IsLink())
-}
-
-func (i Info) hasOwner(meta Meta) bool {
-	return (meta.UID == nil || *meta.UID == i.UID) && (meta.GID == nil || *meta.GID == i.GID)
-}
-
-// Stat describes what a path leads to, or returns the zero Info if it cannot be reached.
-func Stat(path string) Info {
-	return describe(func(stat *unix.Stat_t) error { return unix.Stat(path, stat) })
-}
-
-// Lstat is Stat for a link itself.
-func Lstat(path string) Info {
-	return describe(func(stat *unix.Stat_t) error { return unix.Lstat(path, stat) })
-}
-
-func fstat(descriptor int) Info {
-	var stat unix.Stat_t
-	if retry(func() error { return unix.Fstat(descriptor, &stat) }) != nil {
-		return Info{}
-	}
-	return infoOf(&stat)
-}
-
-func describe(look func(*unix.Stat_t) error) Info {
-	var stat unix.Stat_t
-	if retry(func() error { return look(&stat) }) != nil {
-		return Info{}
-	}
-	return infoOf(&stat)
-}
-
-// retry repeats a system call that a signal interrupted, as happens on network file systems.
-func retry(call func() error) error {
-	for {
-		if err := call(); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
-
-// setMeta changes an open file. A change of owner clears setuid, so the mode is set after it.
-func setMeta(descriptor int, meta Meta) error {
-	have := fstat(descriptor)
-	if have.Has(meta) {
-		return nil
-	}
-	if have.IsRegular() && !trusted(have.UID) && !have.hasOwner(meta) {
-		// A user's own setuid program must not come to run as its new owner.
-		have.Mode &^= unix.S_ISUID | unix.S_ISGID
-	}
-	meta = meta.Or(have.Meta())
-	if !have.hasOwner(meta) {
-		if err := unix.Fchown(descriptor, *meta.UID, *meta.GID); err != nil {
-			return err
-		}
-	}
-	return unix.Fchmod(descriptor, uint32(*meta.Mode))
+	return Meta{UID: &i.UID, GID: &i.GID, Mode: &i.Mode}
 }

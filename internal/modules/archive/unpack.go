@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"brine/internal/call"
 	"brine/internal/host/safefile"
 )
@@ -100,9 +98,9 @@ func (u *unpacker) write(ctx context.Context, place *safefile.Place, entry membe
 		}
 		return u.at(target, place.Link)
 	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
-		fileType := map[byte]uint32{tar.TypeChar: unix.S_IFCHR, tar.TypeBlock: unix.S_IFBLK, tar.TypeFifo: unix.S_IFIFO}[entry.Typeflag]
+		fileType := map[byte]uint32{tar.TypeChar: safefile.TypeCharDevice, tar.TypeBlock: safefile.TypeBlockDevice, tar.TypeFifo: safefile.TypePipe}[entry.Typeflag]
 		if place.Info().Type != fileType {
-			err = place.Mknod(fileType, unix.Mkdev(uint32(entry.Devmajor), uint32(entry.Devminor)), meta)
+			err = place.Mknod(fileType, safefile.MakeNode(uint32(entry.Devmajor), uint32(entry.Devminor)), meta)
 		}
 	default:
 		var content io.ReadCloser

@@ -7,8 +7,6 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"brine/internal/call"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
@@ -90,9 +88,9 @@ func (a Mknod) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	kind, known := map[string]struct {
 		fileType uint32
 		name     string
-	}{"c": {unix.S_IFCHR, "Character device"}, "b": {unix.S_IFBLK, "Block device"}, "p": {unix.S_IFIFO, "Fifo pipe"}}[a.Type]
+	}{"c": {safefile.TypeCharDevice, "Character device"}, "b": {safefile.TypeBlockDevice, "Block device"}, "p": {safefile.TypePipe, "Fifo pipe"}}[a.Type]
 	path, perms := string(a.Name), a.Resolve(ctx, env, &a.Mode)
-	device, have, title := unix.Mkdev(uint32(a.Major), uint32(a.Minor)), safefile.Lstat(path), kind.name+" "+path
+	device, have, title := safefile.MakeNode(uint32(a.Major), uint32(a.Minor)), safefile.Lstat(path), kind.name+" "+path
 	ownerKnown := func() error { return perms.Unknown }
 	switch {
 	case !known:

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"brine/internal/call"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
@@ -36,17 +34,17 @@ func (s Subject) info() (safefile.Info, error) {
 // typeName returns Salt's name for a kind of file, and find's letter.
 func typeName(info safefile.Info) (name, letter string) {
 	switch info.Type {
-	case unix.S_IFDIR:
+	case safefile.TypeFolder:
 		return "dir", "d"
-	case unix.S_IFLNK:
+	case safefile.TypeLink:
 		return "link", "l"
-	case unix.S_IFCHR:
+	case safefile.TypeCharDevice:
 		return "char", "c"
-	case unix.S_IFBLK:
+	case safefile.TypeBlockDevice:
 		return "block", "b"
-	case unix.S_IFIFO:
+	case safefile.TypePipe:
 		return "pipe", "p"
-	case unix.S_IFSOCK:
+	case safefile.TypeSocket:
 		return "socket", "s"
 	}
 	return "file", "f"
@@ -231,7 +229,7 @@ type IsFifo struct {
 
 // Run implements call.Function.
 func (a IsFifo) Run(context.Context, *call.Env) (value.Value, error) {
-	return safefile.Stat(string(a.Name)).Type == unix.S_IFIFO, nil
+	return safefile.Stat(string(a.Name)).Type == safefile.TypePipe, nil
 }
 
 // IsCharDevice reports whether a path leads to a character device.
@@ -239,7 +237,7 @@ type IsCharDevice IsFifo
 
 // Run implements call.Function.
 func (a IsCharDevice) Run(context.Context, *call.Env) (value.Value, error) {
-	return safefile.Stat(string(a.Name)).Type == unix.S_IFCHR, nil
+	return safefile.Stat(string(a.Name)).Type == safefile.TypeCharDevice, nil
 }
 
 // IsBlockDevice reports whether a path leads to a block device.
@@ -247,7 +245,7 @@ type IsBlockDevice IsFifo
 
 // Run implements call.Function.
 func (a IsBlockDevice) Run(context.Context, *call.Env) (value.Value, error) {
-	return safefile.Stat(string(a.Name)).Type == unix.S_IFBLK, nil
+	return safefile.Stat(string(a.Name)).Type == safefile.TypeBlockDevice, nil
 }
 
 // DeviceNumbers returns a device's major and minor numbers, or two zeros for another file.
@@ -255,8 +253,8 @@ type DeviceNumbers IsFifo
 
 // Run implements call.Function.
 func (a DeviceNumbers) Run(context.Context, *call.Env) (value.Value, error) {
-	node := safefile.Stat(string(a.Name)).Node
-	return value.Tuple{int(unix.Major(node)), int(unix.Minor(node))}, nil
+	major, minor := safefile.Stat(string(a.Name)).DeviceNumbers()
+	return value.Tuple{int(major), int(minor)}, nil
 }
 
 // Access reports whether Brine's user may use a path.
@@ -269,11 +267,11 @@ type Access struct {
 // Run implements call.Function.
 func (a Access) Run(context.Context, *call.Env) (value.Value, error) {
 	path, err := a.Path.Absolute()
-	mode, known := map[string]uint32{"f": unix.F_OK, "r": unix.R_OK, "w": unix.W_OK, "x": unix.X_OK}[a.Mode]
+	mode, known := map[string]uint32{"f": 0, "r": 4, "w": 2, "x": 1}[a.Mode]
 	if !known {
 		return nil, fmt.Errorf("mode must be f, r, w or x, not %q", a.Mode)
 	}
-	return unix.Access(path, mode) == nil, err
+	return safefile.Allows(path, mode), err
 }
 
 // DiskUsage returns the size in bytes of a file, or of the files below a folder.

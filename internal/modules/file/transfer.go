@@ -6,8 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"brine/internal/host/safefile"
 )
@@ -24,7 +23,7 @@ func moveOver(from, to string) error {
 		}
 	}
 	err := rename(from, to)
-	if errors.Is(err, unix.EXDEV) {
+	if errors.Is(err, safefile.ErrOtherDevice) {
 		if err = (treeCopy{keepLinks: true, keepOwner: true}).run(from, to); err == nil {
 			err = safefile.RemoveAll(from)
 		}
@@ -73,7 +72,7 @@ func (t treeCopy) copy(source, target *safefile.Place, linksFollowed int) error 
 	case !info.Exists():
 		return fmt.Errorf("%s: %w", source.Path, os.ErrNotExist)
 	case info.IsLink() && linksFollowed > maxLinks:
-		return fmt.Errorf("%s: %w", source.Path, unix.ELOOP)
+		return fmt.Errorf("%s: %w", source.Path, syscall.ELOOP)
 	case info.IsLink() && !t.keepLinks:
 		return safefile.At(source.Path, true, func(reached *safefile.Place) error { return t.copy(reached, target, linksFollowed+1) })
 	case info.IsLink():

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"brine/internal/call"
+	"brine/internal/host/process"
 	"brine/internal/lang/pyre"
 	"brine/internal/lang/value"
 )
@@ -158,11 +159,7 @@ func (a Kill) send() (bool, error) {
 	if a.PID <= 0 {
 		return false, fmt.Errorf("%d is not the id of one process", a.PID)
 	}
-	err := syscall.Kill(a.PID, syscall.Signal(a.Signal))
-	if errors.Is(err, syscall.ESRCH) {
-		return false, nil
-	}
-	return err == nil, err
+	return process.Signal(a.PID, syscall.Signal(a.Signal))
 }
 
 // Run implements call.Function.

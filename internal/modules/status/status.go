@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"brine/internal/call"
 	"brine/internal/host/linefile"
 	"brine/internal/host/process"
@@ -180,16 +178,6 @@ func (CPUCount) Run(_ context.Context, env *call.Env) (value.Value, error) {
 		return count, nil
 	}
 	return runtime.NumCPU(), nil
-}
-
-// space returns a file system's size in bytes, what is used, and what a user other than root may still take.
-func space(path string) (total, used, available int, err error) {
-	var stats unix.Statfs_t
-	if err := unix.Statfs(path, &stats); err != nil {
-		return 0, 0, 0, &os.PathError{Op: "statfs", Path: path, Err: err}
-	}
-	size := int(stats.Bsize)
-	return int(stats.Blocks) * size, int(stats.Blocks-stats.Bfree) * size, int(stats.Bavail) * size, nil
 }
 
 // DiskUsage returns the total and available bytes of file systems.

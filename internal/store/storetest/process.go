@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"brine/internal/host/process"
 )
 
 // Lacking skips a test that cannot run on this machine, or fails it in CI.
@@ -69,7 +71,7 @@ type Process struct {
 	Args, Env []string
 	// Log takes its output.
 	Log  string
-	user *syscall.Credential
+	user int // 0 for this process's own
 
 	mutex  sync.Mutex
 	child  *os.Process
@@ -103,7 +105,7 @@ func (p *Process) Revive() error {
 	defer log.Close()
 	command := exec.Command(p.Args[0], p.Args[1:]...)
 	command.Stdout, command.Stderr, command.Dir, command.Env = log, log, "/", append(os.Environ(), p.Env...)
-	command.SysProcAttr = &syscall.SysProcAttr{Credential: p.user}
+	command.SysProcAttr = runAs(p.user)
 	if err := command.Start(); err != nil {
 		return err
 	}
@@ -140,11 +142,11 @@ func (p *Process) Signal(signal syscall.Signal) {
 		return
 	}
 	if strings.HasSuffix(p.Args[0], "postgres") {
-		_ = p.child.Signal(syscall.SIGSTOP) // So that it neither starts nor reaps any meanwhile.
+		_ = p.child.Signal(Freeze) // So that it neither starts nor reaps any meanwhile.
 		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", p.child.Pid))
 		for child := range strings.FieldsSeq(string(children)) {
 			if pid, err := strconv.Atoi(child); err == nil {
-				_ = syscall.Kill(pid, signal)
+				_, _ = process.Signal(pid, signal)
 			}
 		}
 	}

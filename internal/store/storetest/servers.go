@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -106,15 +105,15 @@ func Postgres(t testing.TB, folder string) Store {
 	programs, home, port := filepath.Dir(found[len(found)-1]), filepath.Join(folder, "postgres"), strconv.Itoa(FreePort())
 	data, passwordFile := filepath.Join(home, "data"), filepath.Join(home, "password")
 	Must(t, errors.Join(os.MkdirAll(home, 0o755), os.WriteFile(passwordFile, []byte(password), 0o644)))
-	var user *syscall.Credential
+	user := 0
 	if os.Geteuid() == 0 {
 		const nobody = 65534 // PostgreSQL refuses to run as root.
-		user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		user = nobody
 		Must(t, os.Chown(home, nobody, nobody))
 	}
 	initdb := exec.Command(filepath.Join(programs, "initdb"), "-D", data, "-U", "salt", "--pwfile", passwordFile, "-A", "scram-sha-256",
 		"-E", "UTF8", "--no-locale", "--no-sync", "--wal-segsize", "1")
-	initdb.Dir, initdb.SysProcAttr = "/", &syscall.SysProcAttr{Credential: user}
+	initdb.Dir, initdb.SysProcAttr = "/", runAs(user)
 	if output, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}

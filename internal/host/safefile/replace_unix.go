@@ -1,3 +1,5 @@
+//go:build unix
+
 package safefile
 
 import (
@@ -6,21 +8,9 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
-
-// Replace gives a file new content, or creates it, through links that are not planted. The file keeps its
-// attributes, and the owner and mode that meta leaves open. After an error, it has its old content.
-func Replace(path string, content io.Reader, meta Meta) error {
-	return At(path, true, func(place *Place) error { return place.Replace(content, meta) })
-}
-
-// ReplaceText is Replace for a text, with the owner and mode left as they are.
-func ReplaceText(path, text string) error {
-	return Replace(path, strings.NewReader(text), Meta{})
-}
 
 // Replace is the function Replace for a place. A link there is replaced by the file.
 func (p *Place) Replace(content io.Reader, meta Meta) error {
@@ -33,11 +23,6 @@ func (p *Place) Replace(content io.Reader, meta Meta) error {
 	}
 	defer unix.Close(folder)
 	return p.fault("sync the folder of", ifSupported(unix.Fsync(folder)))
-}
-
-// Put is Replace without waiting for the disk, for a caller that writes many files and then calls SyncAll.
-func (p *Place) Put(content io.Reader, meta Meta) error {
-	return p.replace(content, meta, false)
 }
 
 func (p *Place) replace(content io.Reader, meta Meta, durable bool) error {
@@ -124,3 +109,14 @@ func ifSupported(err error) error {
 	}
 	return err
 }
+
+// SyncDir makes the names in a folder durable.
+func SyncDir(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func renameOver(from, to string) error { return os.Rename(from, to) }

@@ -1,3 +1,5 @@
+//go:build unix
+
 package safefile
 
 import (
@@ -11,20 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ErrPlantedLink marks a link that was not followed, because a less trusted user
-// could have made it and it leads to something that is not theirs.
-var ErrPlantedLink = errors.New("is a link that a less trusted user could have planted")
-
-const maxLinks = 40
-
-// Place is a name in a folder that is held open, so that nobody can redirect what is done to it.
-// Its methods never follow a link.
-type Place struct {
-	folder int
-	name   string
-	// Path is for messages.
-	Path string
-}
+type folderHandle = int
 
 // Locate finds the place of a path. Links among its folders are followed, and with follow so is
 // a last one, unless they are planted. The file need not exist, but its folder must.
@@ -51,24 +40,6 @@ func Locate(path string, follow bool) (*Place, error) {
 		return nil, place.fault("open", err)
 	}
 	return place, nil
-}
-
-// At does something at the place of a path.
-func At(path string, follow bool, act func(*Place) error) error {
-	place, err := Locate(path, follow)
-	if err != nil {
-		return err
-	}
-	defer place.Close()
-	return act(place)
-}
-
-// Check returns ErrPlantedLink if a path leads through one. It is for a path that another program will open.
-func Check(path string) error {
-	if err := At(path, true, func(*Place) error { return nil }); !IsMissing(err) {
-		return err
-	}
-	return nil
 }
 
 func split(path string) (folder, name string) {
@@ -152,13 +123,6 @@ func othersMayWrite(folder Info) bool {
 // Close releases the folder.
 func (p *Place) Close() {
 	_ = unix.Close(p.folder)
-}
-
-func (p *Place) fault(action string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &fs.PathError{Op: action, Path: p.Path, Err: err}
 }
 
 func openAt(folder int, name string, flags int, mode Mode) (descriptor int, err error) {
