@@ -24,6 +24,7 @@ type run struct {
 	tree  *call.Tree
 	// rendered holds each included file, and nil for one that is still rendering.
 	rendered map[renderKey]*value.Dict
+	ahead    map[renderKey]*early
 	problems []error
 }
 
@@ -51,6 +52,7 @@ func (r *run) merge(base, update *value.Dict) *value.Dict {
 }
 
 func (r *run) addFiles(ctx context.Context, pillar *value.Dict, picks []top.Pick) *value.Dict {
+	r.renderAhead(ctx, picks)
 	seen := map[[2]string]bool{}
 	for _, pick := range picks {
 		if key := [2]string{pick.Saltenv, pick.SLS}; !seen[key] {
@@ -76,8 +78,7 @@ func (r *run) renderFile(ctx context.Context, pick top.Pick, variables *value.Di
 	}
 	var document render.Document
 	if err == nil {
-		input := render.Input{File: file, Path: path, Saltenv: pick.Saltenv, SLS: pick.SLS, Variables: variables}
-		document, err = r.env.Renderer.Data(ctx, r.env.TemplateHost(ctx, r.tree), input)
+		document, err = r.render(ctx, render.Input{File: file, Path: path, Saltenv: pick.Saltenv, SLS: pick.SLS, Variables: variables})
 	}
 	if r.fail(err); err != nil || !value.Truthy(document.Data) {
 		return nil
@@ -88,7 +89,9 @@ func (r *run) renderFile(ctx context.Context, pick top.Pick, variables *value.Di
 		return nil
 	}
 	// YAML aliases share their values, and merging into one must not change the others.
-	data = data.Clone()
+	if !document.Unshared {
+		data = data.Clone()
+	}
 	includes, ok := data.Entry("include")
 	if !ok {
 		return data

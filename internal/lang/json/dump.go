@@ -3,6 +3,7 @@ package json
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"math"
 	"math/big"
 	"strconv"
@@ -20,6 +21,9 @@ const (
 	// A byte that is not UTF-8 is written as a lone surrogate, as Python's surrogateescape does,
 	// so the output is always valid UTF-8 and Load gives the byte back.
 	escapedByteBase = 0xdc00
+
+	// streamedPart leaves a pipe, which holds 64 KiB, room for a whole part.
+	streamedPart = 48 << 10
 )
 
 // DumpOptions are the arguments of json.dumps. The zero value gives what Salt's wrapper of it
@@ -47,14 +51,24 @@ func Dump(v value.Value, options DumpOptions) (string, error) {
 }
 
 // Append appends v as JSON to out.
-func Append(out []byte, v value.Value, options DumpOptions) (_ []byte, err error) {
-	defer value.Recover(&err)
-	if options.Indent != nil {
-		options.ItemSeparator = cmp.Or(options.ItemSeparator, ",")
-	}
-	options.ItemSeparator = cmp.Or(options.ItemSeparator, ", ")
-	options.KeySeparator = cmp.Or(options.KeySeparator, ": ")
+func Append(out []byte, v value.Value, options DumpOptions) ([]byte, error) {
 	w := writer{DumpOptions: options, out: out}
+	return w.document(v)
+}
+
+// Stream writes v as JSON of any length, and returns the last part, which it has not written: all of a short text.
+func Stream(to io.Writer, v value.Value, options DumpOptions) (rest []byte, err error) {
+	w := writer{DumpOptions: options, stream: to}
+	return w.document(v)
+}
+
+func (w *writer) document(v value.Value) (_ []byte, err error) {
+	defer value.Recover(&err)
+	if w.Indent != nil {
+		w.ItemSeparator = cmp.Or(w.ItemSeparator, ",")
+	}
+	w.ItemSeparator = cmp.Or(w.ItemSeparator, ", ")
+	w.KeySeparator = cmp.Or(w.KeySeparator, ": ")
 	if err := w.value(v, 0); err != nil {
 		return nil, err
 	}
@@ -63,11 +77,18 @@ func Append(out []byte, v value.Value, options DumpOptions) (_ []byte, err error
 
 type writer struct {
 	DumpOptions
-	out  []byte
-	walk value.Walk
+	out    []byte
+	stream io.Writer
+	walk   value.Walk
 }
 
 func (w *writer) value(v value.Value, depth int) error {
+	if w.stream != nil && len(w.out) >= streamedPart {
+		if _, err := w.stream.Write(w.out); err != nil {
+			return err
+		}
+		w.out = w.out[:0]
+	}
 	value.CheckText(len(w.out))
 	switch v := v.(type) {
 	case string:
@@ -118,8 +139,9 @@ func (w *writer) newLine(depth int) {
 	}
 	value.CheckText(max(*w.Indent, *w.Indent*depth))
 	w.out = append(w.out, '\n')
-	for range *w.Indent * depth {
-		w.out = append(w.out, ' ')
+	const spaces = "                                "
+	for left := *w.Indent * depth; left > 0; left -= len(spaces) {
+		w.out = append(w.out, spaces[:min(left, len(spaces))]...)
 	}
 }
 

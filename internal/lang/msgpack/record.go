@@ -33,6 +33,9 @@ func Append[T any](out []byte, item T) (_ []byte, err error) {
 func Unmarshal[T any](data []byte) (item T, err error) {
 	defer value.Recover(&err)
 	from := reader{data: data}
+	if len(data) > longData {
+		from.words = new(value.Words)
+	}
 	from.into(reflect.ValueOf(&item).Elem())
 	if from.err != nil {
 		return item, fmt.Errorf("malformed data: %w", from.err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"unsafe"
 
 	"github.com/tinylib/msgp/msgp"
@@ -19,6 +20,8 @@ const (
 	bigNumber = 78
 	// A stated length is believed only this far before the items have been seen.
 	maxReserved = 1024
+	// longData is the size from which data is worth more care.
+	longData = 16 << 10
 )
 
 func appendValue(out []byte, item value.Value, walk *value.Walk) []byte {
@@ -41,6 +44,9 @@ func appendValue(out []byte, item value.Value, walk *value.Walk) []byte {
 	case *value.Dict:
 		entries := item.Entries()
 		walk.Enter(len(entries))
+		if len(out) > longData && cap(out)-len(out) < len(out)/8 {
+			out = slices.Grow(out, len(out)) // append grows by a quarter, and so copies long data five times over.
+		}
 		out = msgp.AppendMapHeader(out, uint32(len(entries)))
 		for _, entry := range entries {
 			out = appendValue(appendValue(out, entry.Key, walk), entry.Value, walk)
@@ -66,6 +72,8 @@ type reader struct {
 	data []byte
 	walk value.Walk
 	err  error
+	// words is set for data that is long enough to repeat itself.
+	words *value.Words
 }
 
 func next[T any](r *reader, read func([]byte) (T, []byte, error)) (item T) {
@@ -126,7 +134,11 @@ func (r *reader) value() value.Value {
 	case msgp.Float32Type, msgp.Float64Type:
 		return next(r, msgp.ReadFloat64Bytes)
 	case msgp.StrType:
-		return shared(next(r, msgp.ReadStringZC))
+		text := shared(next(r, msgp.ReadStringZC))
+		if r.words != nil {
+			return r.words.Of(text)
+		}
+		return text
 	case msgp.BinType:
 		return value.Bytes(shared(next(r, msgp.ReadBytesZC)))
 	case msgp.ArrayType:

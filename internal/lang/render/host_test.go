@@ -52,7 +52,7 @@ func (t tree) CallFunction(ctx context.Context, name string, args []value.Value,
 
 func (tree) Variable(_ context.Context, name string) (*value.Dict, error) {
 	if name == "pillar" {
-		pillar, err := yaml.LoadOrdered("site: {b: 1, a: {z: 1, c: 2}}", nil)
+		pillar, _, err := yaml.LoadOrdered("site: {b: 1, a: {z: 1, c: 2}}", nil)
 		return pillar.(*value.Dict), err
 	}
 	return value.DictOf("id", "box"), nil

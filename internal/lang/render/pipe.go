@@ -92,11 +92,14 @@ func (r *Renderer) runStage(ctx context.Context, host Host, input Input, stage s
 		}
 		return Document{Data: output.Text, Locator: output}, nil
 	case stage == "yaml":
-		if document.Data, err = yaml.LoadOrdered(text, document.Locator); !value.Truthy(document.Data) {
+		var aliased bool
+		if document.Data, aliased, err = yaml.LoadOrdered(text, document.Locator); !value.Truthy(document.Data) {
 			document.Data = value.NewDict(0)
 		}
+		document.Unshared = !aliased
 	case stage == "json":
 		document.Data, err = loadJSON(text, document.Locator)
+		document.Unshared = true
 	}
 	return document, err
 }

@@ -102,6 +102,8 @@ type Document struct {
 	Data value.Value
 	// Locator maps the Offset of Data's dict entries to the place that the user wrote.
 	Locator source.Locator
+	// Unshared says that no list or dict is in Data twice, or anywhere else.
+	Unshared bool
 }
 
 // Data renders a file through the pipe that its "#!" line names, or the default pipe.

@@ -221,3 +221,23 @@ func BenchmarkStateFileWithMap(b *testing.B) {
 		}
 	}
 }
+
+func TestOnlyAFileThatNeedsNoHostIsSealed(t *testing.T) {
+	for text, want := range map[string]bool{
+		"a: 1": true, "a: {{ 1 + 1 }}": true, "a: [": false,
+		"a: {{ grains.get('id') }}": false, "a: {{ 'test.ping' in salt }}": false, "{% include 'b' ignore missing %}": false, "#!py\n": false,
+	} {
+		if _, sealed := newRenderer(t, render.Settings{}).Sealed(t.Context(), stateFile(tree{"a.sls": text}, "a.sls")); sealed != want {
+			t.Errorf("%q: sealed is %v", text, sealed)
+		}
+	}
+}
+
+func TestDataWithAnAliasIsShared(t *testing.T) {
+	for text, want := range map[string]bool{"a: [x*y]": true, "a: &a []\nb: *a": false, "a: &a {b: []}\nc: {<<: *a}": false} {
+		files := tree{"a.sls": text}
+		if document, err := newRenderer(t, render.Settings{}).Data(t.Context(), files, stateFile(files, "a.sls")); err != nil || document.Unshared != want {
+			t.Errorf("%q: unshared is %v, with the error %v", text, document.Unshared, err)
+		}
+	}
+}

@@ -44,6 +44,22 @@ func (w *Walk) Leave() {
 	w.depth--
 }
 
+// CheckLimits panics with a *LimitError if v is past a limit, so that what follows can recurse without a guard of its own.
+func CheckLimits(v Value, walk *Walk) {
+	items, _ := Items(v)
+	dict, _ := v.(*Dict)
+	if size := len(items) + dict.Len(); size > 0 {
+		walk.Enter(size)
+		for _, item := range items {
+			CheckLimits(item, walk)
+		}
+		for _, entry := range dict.Entries() {
+			CheckLimits(entry.Value, walk)
+		}
+		walk.Leave()
+	}
+}
+
 // CheckText panics with a *LimitError if size is more than MaxText.
 func CheckText(size int) {
 	if size > MaxText {

@@ -35,7 +35,7 @@ func TestSerialize(t *testing.T) {
 
 func TestFilters(t *testing.T) {
 	plain, _ := yaml.Load("{z: 1, a: 2}", nil)
-	ordered, _ := yaml.LoadOrdered("{z: 1, a: 2}", nil)
+	ordered, _, _ := yaml.LoadOrdered("{z: 1, a: 2}", nil)
 	if got, _ := yaml.Filter(value.NewList(plain, value.Clone(ordered)), yaml.Flow); got != "[{a: 2, z: 1}, {z: 1, a: 2}]" {
 		t.Errorf("got %s", got)
 	}

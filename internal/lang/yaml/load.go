@@ -28,10 +28,11 @@ func Load(text string, at source.Locator) (value.Value, error) {
 	return p.load()
 }
 
-// LoadOrdered is Load with every dict marked Ordered, as Salt's yaml renderer gives them.
-func LoadOrdered(text string, at source.Locator) (value.Value, error) {
+// LoadOrdered is Load with every dict marked Ordered, as Salt's yaml renderer gives them. It also says whether there was an alias.
+func LoadOrdered(text string, at source.Locator) (loaded value.Value, aliased bool, err error) {
 	p := parser{text: text, at: at, ordered: true}
-	return p.load()
+	loaded, err = p.load()
+	return loaded, p.aliased > 0, err
 }
 
 // parser descends through the text once. A fault unwinds it with a panic that load recovers.
@@ -49,8 +50,7 @@ type parser struct {
 	// The members of open collections wait here, so that each is allocated once at its final size.
 	items   []value.Value
 	entries []value.Entry
-	// Most words recur, and a string in an interface costs an allocation.
-	words [256]value.Value
+	words   value.Words
 
 	anchors    map[string]*anchor
 	aliased    int

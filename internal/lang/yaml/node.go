@@ -67,7 +67,7 @@ func (p *parser) resolve(read *node) value.Value {
 	case read.properties != nil && read.properties.tag != "":
 		return p.remember(p.taggedScalar(read.text, read.properties), read.properties)
 	case read.kind == textNode:
-		return p.remember(p.word(read.text), read.properties)
+		return p.remember(p.words.Of(read.text), read.properties)
 	}
 	return p.remember(p.typed(read.text, read.start), read.properties)
 }
@@ -78,24 +78,13 @@ func (p *parser) typed(text string, offset int) value.Value {
 		return constant
 	}
 	if !isNumber(text) {
-		return p.word(text)
+		return p.words.Of(text)
 	}
 	number, err := parseNumber(text)
 	if err != nil {
 		p.fail(offset, "%w", err)
 	}
 	return number
-}
-
-func (p *parser) word(text string) value.Value {
-	if text == "" {
-		return ""
-	}
-	slot := &p.words[byte(len(text))*31+text[0]*7+text[len(text)/2]*3+text[len(text)-1]]
-	if held, _ := (*slot).(string); held != text {
-		*slot = text
-	}
-	return *slot
 }
 
 func (p *parser) resolveKey(read *node) value.Value {

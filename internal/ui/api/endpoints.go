@@ -12,6 +12,7 @@ import (
 	"brine/internal/fleet/wheel"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
+	"brine/internal/lang/json"
 	"brine/internal/lang/value"
 )
 
@@ -153,7 +154,7 @@ func (s *Server) streamEvents(ctx context.Context, x *exchange) (value.Value, er
 	}
 	ctx = events.OnListening(ctx, func() error { return send("retry: 400\n\n") })
 	err := s.master.For(x.session.user).Events(ctx, "*", func(event events.Event) error {
-		data, err := dumpJSON(value.DictOf("tag", event.Tag, "data", event.Data))
+		data, err := json.Dump(value.DictOf("tag", event.Tag, "data", event.Data), jsonOptions())
 		if err != nil {
 			s.log.Warn("an event has no form in JSON, and was left out of a stream", "tag", event.Tag, "error", err)
 			return nil

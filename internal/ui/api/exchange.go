@@ -112,7 +112,7 @@ func tokenOf(r *http.Request) string {
 }
 
 func (x *exchange) send(data value.Value) {
-	kind, dump := "application/json", dumpJSON
+	kind, dump := "application/json", x.streamJSON
 	if accept := x.Header.Get("Accept"); strings.Contains(accept, "yaml") && !strings.Contains(accept, "json") {
 		kind, dump = "application/x-yaml", dumpYAML
 	}
@@ -128,8 +128,23 @@ func dumpYAML(data value.Value) (string, error) {
 	return text + "\n", err
 }
 
-func dumpJSON(data value.Value) (string, error) {
-	return json.Dump(data, json.DumpOptions{ReprObjects: true, EnsureASCII: true})
+func jsonOptions() json.DumpOptions {
+	return json.DumpOptions{ReprObjects: true, EnsureASCII: true}
+}
+
+// streamJSON sends the start of a long response itself, and returns the rest. It fails before it has sent anything.
+func (x *exchange) streamJSON(data value.Value) (_ string, err error) {
+	defer value.Recover(&err)
+	value.CheckLimits(data, new(value.Walk))
+	rest, err := json.Stream(jsonResponse{x}, data, jsonOptions())
+	return string(rest), err
+}
+
+type jsonResponse struct{ *exchange }
+
+func (r jsonResponse) Write(part []byte) (int, error) {
+	r.write("application/json", string(part))
+	return len(part), nil
 }
 
 // write sends a response, or more of one. A caller who has left shows in the request's context.

@@ -49,6 +49,7 @@ func (p *printer) hosts(data value.Value, level int) error {
 		if host == "retcode" && len(masters) == 1 {
 			continue
 		}
+		p.setAside()
 		if _, err := p.host(host, returned, level); err != nil {
 			return err
 		}

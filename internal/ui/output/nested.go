@@ -68,6 +68,9 @@ func (t tree) dict(dict *value.Dict, indent int) {
 		entries = sorted(dict)
 	}
 	for _, entry := range entries {
+		if indent == t.NestedIndent {
+			t.setAside()
+		}
 		t.write(margin, t.keyColor, t.show(entry.Key), t.colors.end, ":\n")
 		t.node(entry.Value, indent+nestedStep, "")
 	}

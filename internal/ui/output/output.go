@@ -56,7 +56,11 @@ func Defaults() Options {
 type printer struct {
 	*Options
 	colors *palette
-	out    []byte
+	to     io.Writer
+	// The text is earlier, and then out.
+	earlier   [][]byte
+	out       []byte
+	capturing int
 }
 
 type outputter func(p *printer, data value.Value) error
@@ -106,39 +110,35 @@ func Check(name string) error {
 	return err
 }
 
-// Write prints data, which is usually a dict from minion ids to their returns, in one write. It leaves data unchanged.
+// Write prints data, which is usually a dict from minion ids to their returns. A short text is one write. It leaves data unchanged.
 func Write(w io.Writer, name string, data value.Value, options Options) (err error) {
 	defer value.Recover(&err)
 	show, err := find(name)
 	if err != nil {
 		return err
 	}
-	checkLimits(data, new(value.Walk))
-	p := &printer{Options: &options, colors: newPalette(&options)}
+	value.CheckLimits(data, new(value.Walk))
+	p := &printer{Options: &options, colors: newPalette(&options), to: w}
 	if err = show(p, data); errors.Is(err, errShape) {
-		p.out = p.out[:0]
+		p.earlier, p.out = nil, p.out[:0]
 		err = p.nested(data)
 	}
 	if p.trimEnd(0); err != nil || len(p.out) == 0 {
 		return err
 	}
-	_, err = w.Write(append(p.out, '\n'))
-	return err
+	for _, part := range append(p.earlier, append(p.out, '\n')) {
+		if _, err := w.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// checkLimits lets every outputter recurse without a guard of its own.
-func checkLimits(data value.Value, walk *value.Walk) {
-	items, _ := value.Items(data)
-	dict, _ := data.(*value.Dict)
-	if size := len(items) + dict.Len(); size > 0 {
-		walk.Enter(size)
-		for _, item := range items {
-			checkLimits(item, walk)
-		}
-		for _, entry := range dict.Entries() {
-			checkLimits(entry.Value, walk)
-		}
-		walk.Leave()
+// setAside comes before each machine. It keeps the text of many from being copied as it grows, and from counting as one text.
+func (p *printer) setAside() {
+	const part = 1 << 20
+	if len(p.out) >= part && p.capturing == 0 {
+		p.earlier, p.out = append(p.earlier, p.out), make([]byte, 0, part+part/8)
 	}
 }
 
@@ -159,7 +159,9 @@ func (p *printer) line(color string, parts ...string) {
 // capture returns what show writes, without writing it.
 func (p *printer) capture(show func() error) (string, error) {
 	start := len(p.out)
+	p.capturing++
 	err := show()
+	p.capturing--
 	text := strings.TrimSuffix(string(p.out[start:]), "\n")
 	p.out = p.out[:start]
 	return text, err

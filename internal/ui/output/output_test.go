@@ -149,3 +149,22 @@ func BenchmarkHighstate(b *testing.B) {
 		})
 	}
 }
+
+// Output of several megabytes is written in parts, which must join up to what small pieces of it give.
+func TestLongOutputIsWhole(t *testing.T) {
+	run := value.DictOf("cmd_|-a_|-a_|-run", value.DictOf("result", true, "comment", strings.Repeat("word ", 2000), "changes", &value.Dict{}, "__run_num__", 0))
+	for _, name := range []string{"highstate", "nested", "yaml", "json"} {
+		machines, want := &value.Dict{}, ""
+		for i := range 300 {
+			id := fmt.Sprintf("web%03d", i)
+			machines.Set(id, run.Clone())
+			want += render(t, name, value.DictOf(id, run), output.Defaults())
+		}
+		if name == "json" {
+			want = strings.ReplaceAll(want, "\n}\n{", ",")
+		}
+		if got := render(t, name, machines, output.Defaults()); got != want {
+			t.Errorf("%s: got %d bytes that differ from the %d of one machine at a time", name, len(got), len(want))
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"io"
 	"slices"
 
 	"brine/internal/lang/json"
@@ -15,22 +16,42 @@ func (p *printer) json(data value.Value) (err error) {
 	} else if ok {
 		options.Indent = nil
 	}
-	p.out, err = json.Append(nil, data, options)
-	if err != nil && options.SortKeys { // Keys that have no order are still worth showing.
-		options.SortKeys = false
-		p.out, err = json.Append(nil, data, options)
+	if options.SortKeys { // Keys that have no order are still worth showing.
+		_, err = json.Stream(io.Discard, data, options)
+		options.SortKeys = err == nil
 	}
+	p.out, err = json.Stream(p.to, data, options)
 	return err
 }
+
+// manyMachines is more entries than a result has that was made in this process, and so may hold one value twice.
+const manyMachines = 100
 
 func (p *printer) yaml(data value.Value) error {
 	options := yaml.DumpOptions{Layout: yaml.Block}
 	if options.Indent, _ = p.Indent.(int); options.Indent < 0 {
 		options.Layout = yaml.Flow
 	}
-	text, err := yaml.Dump(data, options)
-	p.write(text)
-	return err
+	documents := []value.Value{data}
+	// The documents of single entries join up to that of a block map, unless two share a value, which two machines' returns do not.
+	if machines, _ := data.(*value.Dict); machines.Len() >= manyMachines && options.Layout == yaml.Block {
+		entries := machines.Entries()
+		if documents = nil; !machines.Ordered {
+			entries, _ = machines.SortedEntries()
+		}
+		for _, entry := range entries {
+			documents = append(documents, value.DictOf(entry.Key, entry.Value))
+		}
+	}
+	for _, document := range documents {
+		text, err := yaml.Dump(document, options)
+		if err != nil {
+			return err
+		}
+		p.setAside()
+		p.write(text)
+	}
+	return nil
 }
 
 func (p *printer) raw(data value.Value) error {

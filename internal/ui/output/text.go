@@ -21,12 +21,24 @@ func (p *printer) safe(text string) string {
 
 // Printable replaces the control characters of text with "?", except newlines and tabs.
 func Printable(text string) string {
+	if isPlainASCII(text) {
+		return text
+	}
 	return strings.Map(func(char rune) rune { // It also replaces bytes that are not UTF-8.
 		if unicode.IsControl(char) && char != '\n' && char != '\t' {
 			return '?'
 		}
 		return char
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+func isPlainASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // show is the safe text of any value.
