@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -24,8 +22,6 @@ const exitUsage = 64
 
 // exitPyinfraUsage is the same for `brine deploy`.
 const exitPyinfraUsage = 2
-
-const shortRunGCPercent = 300
 
 // App is one run of the program.
 type App struct {
@@ -113,7 +109,7 @@ func (a *App) Main(ctx context.Context, argv []string) int {
 	if err != nil && args[0] != cobra.ShellCompRequestCmd {
 		return a.exit(program, usageError{err})
 	}
-	favourSpeed(command)
+	favourSpeed(command.Name(), args)
 	if args, err = a.prepareArgs(command, args); err == nil {
 		root.SetArgs(args)
 		err = root.ExecuteContext(ctx)
@@ -123,13 +119,6 @@ func (a *App) Main(ctx context.Context, argv []string) int {
 		return exitPyinfraUsage
 	}
 	return status
-}
-
-// favourSpeed collects garbage less often in a command that soon ends. A daemon's memory matters more.
-func favourSpeed(command *cobra.Command) {
-	if slices.Contains([]string{"call", "exec", "why", "plan", "run", "check", "ssh", "deploy", "agent"}, command.Name()) && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(shortRunGCPercent)
-	}
 }
 
 func (a *App) exit(program string, err error) int {
