@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -10,12 +9,15 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"brine/internal/host/safefile"
 )
 
-// NameOf returns the name that a binary has on a target: its hash is in it.
+// NameOf returns the name that a binary has on a target: its hash is in it. Every run reads the whole binary for this,
+// so the hash is a quick one. It need only tell builds and damage apart: nobody else can write to the folder.
 func NameOf(binary io.Reader) (string, error) {
-	sum := sha256.New()
+	sum := xxhash.New()
 	_, err := io.Copy(sum, binary)
 	return "brine-" + hex.EncodeToString(sum.Sum(nil)), err
 }
