@@ -16,7 +16,7 @@ const (
 	unsupportedOnMinion = `reactor sudo_user return
 		verify_master_pubkey_sign source_address source_interface_name source_publish_port proxy_host`
 	unsupportedOnMaster = `master_tops event_return
-		open_mode autosign_grains_dir cluster_id`
+		open_mode autosign_grains_dir`
 	// Brine always keeps jobs, and each minion's grains and pillar, on the master.
 	alwaysOnMaster = `job_cache minion_data_cache`
 )

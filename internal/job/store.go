@@ -37,6 +37,11 @@ type Store interface {
 	Close() error
 }
 
+// TimeToMove is how long a store is given for this much data: 2 MB a second.
+func TimeToMove(bytes int) time.Duration {
+	return time.Duration(bytes) * time.Second / (2 << 20)
+}
+
 // Change moves one target to a new state, if it is in a state that the change may leave.
 // Nothing leaves StateNotStarted or StateReturned.
 type Change struct {

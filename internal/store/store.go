@@ -23,10 +23,7 @@ type Opener func(ctx context.Context) (job.Store, error)
 
 // Choose checks the settings, and returns what opens their store. The master's state folder must exist by then.
 func Choose(settings *config.Config) (Opener, error) {
-	setting := "ext_job_cache"
-	if !value.Truthy(settings.Values.At(setting)) {
-		setting = "master_job_cache"
-	}
+	setting := choosingSetting(settings)
 	switch name := cmp.Or(settings.Text(setting), "local_cache"); name {
 	case "local_cache", "sqlite":
 		return opener(sqlite.Open, filepath.Join(settings.StateDir(), "jobs.db")), nil
@@ -34,11 +31,29 @@ func Choose(settings *config.Config) (Opener, error) {
 		section, err := prefixed[redis.Settings](settings, "redis", "returner.redis")
 		return opener(redis.Open, section), err
 	case "pgjsonb":
-		section, err := prefixed[postgres.Settings](settings, "returner.pgjsonb")
+		section, err := Postgres(settings)
 		return opener(postgres.Open, section), err
 	default:
 		return nil, settings.Errorf(setting, "the job store %q %w; it has local_cache (SQLite), redis and pgjsonb", name, bind.ErrUnsupported)
 	}
+}
+
+func choosingSetting(settings *config.Config) string {
+	if value.Truthy(settings.Values.At("ext_job_cache")) {
+		return "ext_job_cache"
+	}
+	return "master_job_cache"
+}
+
+// ErrNotPostgres means that the settings choose another store.
+var ErrNotPostgres = errors.New("the job store is not PostgreSQL")
+
+// Postgres returns the settings of the job store, which must be PostgreSQL.
+func Postgres(settings *config.Config) (postgres.Settings, error) {
+	if settings.Text(choosingSetting(settings)) != "pgjsonb" {
+		return postgres.Settings{}, ErrNotPostgres
+	}
+	return prefixed[postgres.Settings](settings, "returner.pgjsonb")
 }
 
 func opener[Settings any, Store job.Store](open func(context.Context, Settings) (Store, error), settings Settings) Opener {

@@ -26,10 +26,11 @@ const journalTime = 1500 * time.Millisecond
 
 // trial is one run of jobs under faults.
 type trial struct {
-	seed   uint64
-	master *master
-	store  storetest.Store
-	disk   smallDisk
+	seed uint64
+	// masters has one, or those of a cluster.
+	masters cluster
+	store   storetest.Store
+	disk    smallDisk
 	// marks is where each run of a job leaves evidence, which is all that the verdicts are judged by.
 	// It is in memory, so that a busy disk does not come between a mark and the end of its command.
 	marks   string
@@ -61,25 +62,33 @@ type askedJob struct {
 
 func TestFaults(t *testing.T) {
 	seed, _ := strconv.ParseUint(os.Getenv("BRINE_SEED"), 10, 64)
-	for _, kind := range storetest.Kinds() {
-		t.Run(kind.Name, func(t *testing.T) {
+	try := func(name string, kind storetest.Kind, masters int) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run := newTrial(t, kind, cmp.Or(seed, 1))
+			run := newTrial(t, kind, masters, cmp.Or(seed, 1))
 			run.play(t, scaled(400, 10_000))
 			run.judge(t)
 		})
 	}
+	try("three-masters", storetest.Kind{Start: storetest.Postgres}, 3)
+	for _, kind := range storetest.Kinds() {
+		try(kind.Name, kind, 1)
+	}
 }
 
-func newTrial(t *testing.T, kind storetest.Kind, seed uint64) *trial {
+func newTrial(t *testing.T, kind storetest.Kind, masters int, seed uint64) *trial {
 	run := &trial{seed: seed, disk: newSmallDisk(t, 160), marks: string(newSmallDisk(t, 256)), faults: map[string]int{}}
 	run.store = kind.Start(t, string(run.disk))
 	// Short enough that deadlines pass and minions are given up on.
 	run.store.Settings.Update(value.DictOf("timeout", 1, "gather_job_timeout", 2, "job_silence_timeout", 2))
-	run.master = startMaster(t, string(run.disk), run.store.Settings)
+	if masters == 1 {
+		run.masters = cluster{startMaster(t, string(run.disk), run.store.Settings)}
+	} else {
+		run.masters = startCluster(t, string(run.disk), masters, run.store.Settings)
+	}
 	for i := range scaled(4, 8) {
-		minion := &victim{id: fmt.Sprint("m", i), disk: newSmallDisk(t, 1), cable: newCable(t, run.master.port)}
-		minion.daemon = run.master.startMinion(t, minion.id, string(minion.disk), minion.cable.port)
+		minion := &victim{id: fmt.Sprint("m", i), disk: newSmallDisk(t, 1), cable: newCable(t, run.masters)}
+		minion.daemon = run.masters[0].startMinion(t, minion.id, string(minion.disk), minion.cable.port, "master", run.masters.hosts(0))
 		run.minions = append(run.minions, minion)
 	}
 	return run
@@ -132,14 +141,34 @@ func (r *trial) inflict(ctx context.Context, random *rand.Rand, rest time.Durati
 	}
 }
 
+// central lists the masters, and then the store's servers.
+func (r *trial) central() (processes []*storetest.Process) {
+	for _, each := range r.masters {
+		processes = append(processes, each.Process)
+	}
+	return append(processes, r.store.Processes...)
+}
+
+// depose leaves a master to wake up in the belief that it still leads.
+func (r *trial) depose() (thaw func()) {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	lead, _ := r.masters.lead(ctx, 0)
+	thaw = freezing(r.masters[lead].Process)()
+	for next := lead; next == lead && ctx.Err() == nil; {
+		next, _ = r.masters.lead(ctx, (lead+1)%len(r.masters))
+	}
+	return thaw
+}
+
 func (r *trial) centralFaults() []fault {
-	central := append([]*storetest.Process{r.master.Process}, r.store.Processes...)
-	// crashAfter kills the master while it holds whatever it could not store.
+	central := r.central()
+	// crashAfter kills the masters while they hold whatever they could not store.
 	crashAfter := func(harm func() func()) func() func() {
 		return func() func() {
 			undo := harm()
 			return func() {
-				r.master.Kill()
+				killing(central[:len(r.masters)]...)()
 				undo()
 				revive(central...)
 			}
@@ -150,7 +179,13 @@ func (r *trial) centralFaults() []fault {
 		empty := r.disk.fill()
 		return func() { empty(); revive(central...) }
 	}
-	faults := []fault{{"kill master", killing(r.master.Process)}, {"freeze master", freezing(r.master.Process)}, {"fill the master's disk", fill}}
+	faults := []fault{{"fill the master's disk", fill}}
+	for _, each := range r.masters {
+		faults = append(faults, fault{"kill master", killing(each.Process)}, fault{"freeze master", freezing(each.Process)})
+	}
+	if len(r.masters) > 1 {
+		faults = append(faults, fault{"freeze the lead until it is replaced", r.depose})
+	}
 	if len(r.store.Processes) == 0 {
 		return append(faults, fault{"stall store, then kill master", crashAfter(r.lockSQLite)})
 	}
@@ -160,7 +195,7 @@ func (r *trial) centralFaults() []fault {
 
 // lockSQLite holds the database's write lock, which is the nearest thing to freezing it.
 func (r *trial) lockSQLite() (unlock func()) {
-	database, err := sql.Open("sqlite", filepath.Join(r.master.settings.StateDir(), "jobs.db")+"?_pragma=busy_timeout(5000)&_txlock=immediate")
+	database, err := sql.Open("sqlite", filepath.Join(r.masters[0].settings.StateDir(), "jobs.db")+"?_pragma=busy_timeout(5000)&_txlock=immediate")
 	if err != nil {
 		panic(err)
 	}
@@ -224,7 +259,7 @@ func (r *trial) play(t *testing.T, runs int) {
 	stopAsking()
 	stopHarming()
 	storetest.Eventually(t, 3*time.Minute, func() error {
-		revive(append([]*storetest.Process{r.master.Process}, r.store.Processes...)...)
+		revive(r.central()...)
 		return r.settled(t)
 	})
 	askers.Wait()
@@ -251,11 +286,13 @@ func (r *trial) ask(t *testing.T, random *rand.Rand, following *sync.WaitGroup) 
 		asked.request.WaitOffline = 10 * time.Second
 	}
 	var started job.Started
-	if started, asked.refusal = r.master.Start(t.Context(), asked.request); asked.refusal != nil {
+	// Any master answers for any job.
+	starter, follower := r.masters[random.IntN(len(r.masters))], r.masters[random.IntN(len(r.masters))]
+	if started, asked.refusal = starter.Start(t.Context(), asked.request); asked.refusal != nil {
 		return
 	}
 	following.Go(func() {
-		tally, err := job.Await(t.Context(), r.master, started, func(target job.Target) error {
+		tally, err := job.Await(t.Context(), follower, started, func(target job.Target) error {
 			asked.seen = append(asked.seen, target)
 			return nil
 		})

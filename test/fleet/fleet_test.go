@@ -94,22 +94,30 @@ func startDaemon(t *testing.T, role config.Role, root string, settings *value.Di
 type master struct {
 	daemon
 	*operator.Client
+	host  string
 	port  int
 	files string
 }
 
 func startMaster(t *testing.T, root string, settings *value.Dict) *master {
-	started := &master{port: storetest.FreePort(), files: t.TempDir()}
-	settings.Update(value.DictOf("id", "master", "interface", "127.0.0.1", "brine_port", started.port, "auto_accept", true,
-		"file_roots", value.DictOf("base", value.NewList(started.files)), "pillar_roots", &value.Dict{}))
-	started.daemon = startDaemon(t, config.Master, root, settings)
+	return master{host: "127.0.0.1", port: storetest.FreePort(), files: t.TempDir()}.start(t, root, settings)
+}
+
+func (m master) start(t *testing.T, root string, settings *value.Dict) *master {
+	started := &m
+	all := value.DictOf("id", "master", "interface", m.host, "brine_port", m.port, "auto_accept", true,
+		"file_roots", value.DictOf("base", value.NewList(m.files)), "pillar_roots", &value.Dict{})
+	all.Update(settings)
+	started.daemon = startDaemon(t, config.Master, root, all)
 	started.Client = &operator.Client{Sockets: []string{operator.SocketPath(started.settings)}, Patience: time.Minute, Log: slog.New(slog.DiscardHandler)}
 	return started
 }
 
-// startMinion starts a minion whose commands have its id in $MINION, and waits until it answers.
-func (m *master) startMinion(t *testing.T, id, root string, port int) daemon {
-	started := startDaemon(t, config.Minion, root, value.DictOf("id", id, "master", "127.0.0.1", "brine_port", port), "MINION="+id)
+// startMinion starts a minion whose commands have its id in $MINION, and waits until it answers. more are pairs of settings.
+func (m *master) startMinion(t *testing.T, id, root string, port int, more ...value.Value) daemon {
+	settings := value.DictOf("id", id, "master", m.host, "brine_port", port)
+	settings.Update(value.DictOf(more...))
+	started := startDaemon(t, config.Minion, root, settings, "MINION="+id)
 	storetest.Eventually(t, time.Minute, func() error {
 		_, err := m.run(t.Context(), id, job.Call{Function: "test.ping"})
 		return err

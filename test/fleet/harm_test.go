@@ -45,7 +45,7 @@ func (d smallDisk) fill() (empty func()) {
 	return func() { _ = os.Remove(path) }
 }
 
-// cable is the network between one minion and its master.
+// cable is the network between one minion and its masters.
 type cable struct {
 	port int
 
@@ -55,30 +55,34 @@ type cable struct {
 	ends []net.Conn
 }
 
-func newCable(t *testing.T, masterPort int) *cable {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	storetest.Must(t, err)
-	made := &cable{port: listener.Addr().(*net.TCPAddr).Port}
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			far, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", masterPort))
-			if err != nil {
-				near.Close()
-				continue
-			}
-			made.mutex.Lock()
-			made.ends = append(made.ends, near, far)
-			made.mutex.Unlock()
-			go made.carry(near, far)
-			go made.carry(far, near)
-		}
-	}()
+func newCable(t *testing.T, masters []*master) *cable {
+	made := &cable{port: storetest.FreePort()}
+	for _, to := range masters {
+		listener, err := net.Listen("tcp", fmt.Sprint(to.host, ":", made.port))
+		storetest.Must(t, err)
+		t.Cleanup(func() { listener.Close() })
+		go made.serve(listener, fmt.Sprint(to.host, ":", to.port))
+	}
 	return made
+}
+
+func (c *cable) serve(listener net.Listener, master string) {
+	for {
+		near, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		far, err := net.Dial("tcp", master)
+		if err != nil {
+			near.Close()
+			continue
+		}
+		c.mutex.Lock()
+		c.ends = append(c.ends, near, far)
+		c.mutex.Unlock()
+		go c.carry(near, far)
+		go c.carry(far, near)
+	}
 }
 
 func (c *cable) carry(to, from net.Conn) {

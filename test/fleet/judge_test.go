@@ -20,7 +20,7 @@ import (
 
 // eachJob reads the store itself, and not the master's word for it.
 func (r *trial) eachJob(t *testing.T, each func(*job.Job, []job.Target)) error {
-	open, err := store.Choose(r.master.settings)
+	open, err := store.Choose(r.masters[0].settings)
 	storetest.Must(t, err)
 	opened, err := open(t.Context())
 	if err != nil {

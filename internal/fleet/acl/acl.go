@@ -18,19 +18,19 @@ var ErrDenied = errors.New("permission denied")
 
 // User is someone whose identity has been established.
 type User struct {
-	Name string
+	Name string `msg:"name"`
 	// Admin is set for root and for the master's own user.
-	Admin bool
+	Admin bool `msg:"admin"`
 	// Sudoer is who an admin says that they are acting for.
-	Sudoer string
+	Sudoer string `msg:"sudoer"`
 	// Grant, if set, holds the user's rules, in place of publisher_acl.
-	Grant *Grant
+	Grant *Grant `msg:"grant"`
 }
 
 // Grant is the rules that a setting other than publisher_acl gives to one user.
 type Grant struct {
-	Setting string
-	Rules   []value.Value
+	Setting string        `msg:"setting"`
+	Rules   []value.Value `msg:"rules"`
 }
 
 // MinionPrefix starts the name of a minion as a user.

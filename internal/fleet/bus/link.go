@@ -51,12 +51,14 @@ type Link struct {
 	patience time.Duration
 	// limits is nil at a minion's end.
 	limits *limits
+	// inline is the largest body that this end sends in its own message.
+	inline int
 
-	maxBody atomic.Int64
-	serving atomic.Int32
-	calls   chan struct{}
-	// pulling lets one large request in at a time.
-	pulling chan struct{}
+	maxBody    atomic.Int64
+	serving    atomic.Int32
+	maxServing int32
+	// calls bounds the requests under way, pulling the large requests being read, and parts the parts on their way here.
+	calls, pulling, parts gate
 
 	mutex   sync.Mutex
 	lastID  uint64
@@ -64,8 +66,32 @@ type Link struct {
 	parcels map[uint64]*parcel
 }
 
+// gate bounds how many goroutines do something at once. A nil one lets all in.
+type gate chan struct{}
+
+func (g gate) enter(ctx context.Context) error {
+	if g == nil {
+		return nil
+	}
+	select {
+	case g <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (g gate) leave() {
+	if g != nil {
+		<-g
+	}
+}
+
 func newLink(publish func([]byte) error, maxBody int) *Link {
-	link := &Link{publish: publish, patience: patience, calls: make(chan struct{}, maxCalls), pulling: make(chan struct{}, 1), waiting: map[uint64]chan frame{}}
+	link := &Link{
+		publish: publish, patience: patience, inline: MaxInline, maxServing: maxServing,
+		calls: make(gate, maxCalls), pulling: make(gate, 1), waiting: map[uint64]chan frame{},
+	}
 	link.ctx, link.cancel = context.WithCancelCause(context.Background())
 	link.SetMaxBody(maxBody)
 	return link
@@ -97,13 +123,12 @@ func (l *Link) send(message frame) error {
 	return l.publish(data)
 }
 
-func (l *Link) call(ctx context.Context, method string, body []byte) ([]byte, error) {
-	select {
-	case l.calls <- struct{}{}:
-		defer func() { <-l.calls }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+// Request implements Callee.
+func (l *Link) Request(ctx context.Context, method string, body []byte) ([]byte, error) {
+	if err := l.calls.enter(ctx); err != nil {
+		return nil, err
 	}
+	defer l.calls.leave()
 	request := frame{Method: method, Body: body}
 	held := l.hold(&request)
 	defer l.release(held)
@@ -175,7 +200,7 @@ func (l *Link) receive(data []byte) bool {
 			answer <- message
 		}
 		return answer != nil
-	case l.serving.Add(1) > maxServing:
+	case l.serving.Add(1) > l.maxServing:
 		l.serving.Add(-1)
 		l.reply(message, nil, errors.New("there are too many requests at once"))
 		return false
@@ -205,13 +230,11 @@ func (l *Link) requestBody(request frame) ([]byte, error) {
 	if err := l.limits.spend(l.ctx, 1, len(request.Body)); err != nil || request.Parcel == 0 {
 		return l.checked(request.Body, err)
 	}
-	select {
-	case l.pulling <- struct{}{}:
-		defer func() { <-l.pulling }()
-		return l.bodyOf(l.ctx, request)
-	case <-l.ctx.Done():
-		return nil, context.Cause(l.ctx)
+	if err := l.pulling.enter(l.ctx); err != nil {
+		return nil, err
 	}
+	defer l.pulling.leave()
+	return l.bodyOf(l.ctx, request)
 }
 
 func (l *Link) checked(body []byte, err error) ([]byte, error) {

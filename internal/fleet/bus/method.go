@@ -11,13 +11,18 @@ import (
 // Method is the name of a request, with the types that travel each way.
 type Method[Request, Reply any] string
 
+// Callee answers requests: the other end of a Link, or something that stands for it.
+type Callee interface {
+	Request(ctx context.Context, method string, body []byte) ([]byte, error)
+}
+
 // Call sends a request and waits for its reply. It may have been acted on even if there is an error.
-func (m Method[Request, Reply]) Call(ctx context.Context, link *Link, request Request) (reply Reply, err error) {
+func (m Method[Request, Reply]) Call(ctx context.Context, to Callee, request Request) (reply Reply, err error) {
 	body, err := msgpack.Marshal(request)
 	if err != nil {
 		return reply, &Refusal{err.Error()}
 	}
-	if body, err = link.call(ctx, string(m), body); err != nil {
+	if body, err = to.Request(ctx, string(m), body); err != nil {
 		return reply, err
 	}
 	return msgpack.Unmarshal[Reply](body)
@@ -86,13 +91,18 @@ func Route[T, Request, Reply any](routes Routes[T], method Method[Request, Reply
 	}
 }
 
+// Answer has a receiver answer one request.
+func (r Routes[T]) Answer(ctx context.Context, receiver T, method string, body []byte) ([]byte, error) {
+	answer := r[method]
+	if answer == nil {
+		return nil, Refuse("unknown request %.40q; upgrade masters before their minions", method)
+	}
+	return answer(receiver, ctx, body)
+}
+
 // For returns the Handler of one receiver.
 func (r Routes[T]) For(receiver T) Handler {
 	return func(ctx context.Context, method string, body []byte) ([]byte, error) {
-		answer := r[method]
-		if answer == nil {
-			return nil, Refuse("unknown request %.40q; upgrade masters before their minions", method)
-		}
-		return answer(receiver, ctx, body)
+		return r.Answer(ctx, receiver, method, body)
 	}
 }

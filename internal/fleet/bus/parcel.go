@@ -31,7 +31,7 @@ func (p *parcel) pulled() <-chan struct{} {
 
 // hold replaces a large body with a parcel. It returns nil for a small one.
 func (l *Link) hold(message *frame) *parcel {
-	if len(message.Body) <= MaxInline {
+	if len(message.Body) <= l.inline {
 		return nil
 	}
 	l.mutex.Lock()
@@ -104,9 +104,7 @@ func (l *Link) bodyOf(ctx context.Context, message frame) ([]byte, error) {
 	// Memory is taken as the parts arrive, and not on the other end's word.
 	var parts [][]byte
 	for left := message.Size; left > 0; left -= PartSize {
-		partCtx, cancel := context.WithTimeout(ctx, partPatience)
-		part, err := l.exchange(partCtx, frame{Pull: message.Parcel}, nil)
-		cancel()
+		part, err := l.pullPart(ctx, message.Parcel)
 		if err == nil && len(part.Body) != min(left, PartSize) {
 			err = errors.New("a part of a large message has the wrong size")
 		}
@@ -119,4 +117,14 @@ func (l *Link) bodyOf(ctx context.Context, message frame) ([]byte, error) {
 		parts = append(parts, part.Body)
 	}
 	return slices.Concat(parts...), nil
+}
+
+func (l *Link) pullPart(ctx context.Context, parcel uint64) (frame, error) {
+	if err := l.parts.enter(ctx); err != nil {
+		return frame{}, err
+	}
+	defer l.parts.leave()
+	ctx, cancel := context.WithTimeout(ctx, partPatience)
+	defer cancel()
+	return l.exchange(ctx, frame{Pull: parcel}, nil)
 }

@@ -70,6 +70,8 @@ type ServerOptions struct {
 	Log         *slog.Logger
 	// Accept is called for each connection, whatever its key, and must not wait.
 	Accept func(*Peer) Handler
+	// Cluster is nil for a master that is alone.
+	Cluster *ClusterOptions
 }
 
 // Server is the master's end of the bus.
@@ -81,6 +83,7 @@ type Server struct {
 	secret string
 	pulled *semaphore.Weighted
 	stop   context.CancelFunc
+	trunks trunks
 
 	mutex    sync.RWMutex
 	peers    map[string]*Peer
@@ -100,8 +103,7 @@ func Listen(options ServerOptions) (*Server, error) {
 	if port == 0 {
 		port = server.RANDOM_PORT
 	}
-	var err error
-	bus.nats, err = server.NewServer(&server.Options{
+	chosen := &server.Options{
 		Host: options.Host, Port: port, NoSigs: true, NoSystemAccount: true, NoHeaderSupport: true, NoSublistCache: true,
 		MaxConn: 1 << 20, MaxSubs: 2, MaxClosedClients: 1, PingInterval: pingInterval, DisableShortFirstPing: true,
 		AuthTimeout: handshakeTime.Seconds(), TLSTimeout: handshakeTime.Seconds(),
@@ -111,8 +113,14 @@ func Listen(options ServerOptions) (*Server, error) {
 			// The handshake proves that the client holds its key. Whether that key is accepted is for the master to say.
 			ClientAuth: tls.RequireAnyClientCert, SessionTicketsDisabled: true,
 		},
-	})
-	if err != nil {
+	}
+	places := net.JoinHostPort(options.Host, strconv.Itoa(options.Port))
+	if options.Cluster != nil {
+		options.Cluster.configure(chosen, options.Certificate)
+		places += " and the port " + strconv.Itoa(options.Cluster.Port)
+	}
+	var err error
+	if bus.nats, err = server.NewServer(chosen); err != nil {
 		return nil, err
 	}
 	logger := &serverLog{log: options.Log, fatal: make(chan error, 1)}
@@ -120,7 +128,7 @@ func Listen(options ServerOptions) (*Server, error) {
 	bus.nats.Start()
 	if err := bus.connect(logger.fatal); err != nil {
 		bus.nats.Shutdown()
-		return nil, fmt.Errorf("cannot listen on %s: %w", net.JoinHostPort(options.Host, strconv.Itoa(options.Port)), err)
+		return nil, fmt.Errorf("cannot listen on %s: %w", places, err)
 	}
 	var ctx context.Context
 	ctx, bus.stop = context.WithCancel(context.Background())
@@ -129,7 +137,7 @@ func Listen(options ServerOptions) (*Server, error) {
 }
 
 func (s *Server) connect(fatal <-chan error) error {
-	for s.nats.Addr() == nil {
+	for s.nats.Addr() == nil || s.options.Cluster != nil && s.nats.ClusterAddr() == nil {
 		select {
 		case err := <-fatal:
 			return err
@@ -151,7 +159,7 @@ func (s *Server) connect(fatal <-chan error) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(subscription.SetPendingLimits(-1, 1<<30), s.conn.Flush()); err != nil {
+	if err := errors.Join(subscription.SetPendingLimits(-1, 1<<30), s.hearMasters(), s.conn.Flush()); err != nil {
 		return err
 	}
 	s.mutex.Lock()
@@ -169,6 +177,7 @@ func (s *Server) Addr() net.Addr {
 func (s *Server) Close() {
 	s.stop()
 	s.closePeers()
+	s.trunks.closeAll()
 	s.conn.Close()
 	s.nats.Shutdown()
 }

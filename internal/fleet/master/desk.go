@@ -3,7 +3,6 @@ package master
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"brine/internal/fleet/acl"
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/operator"
-	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 )
@@ -24,19 +22,12 @@ var errNotListening = errors.New("the master is not running")
 
 // desk is the master as one user may use it. Each method asks the rules first.
 type desk struct {
-	*Master
+	*lead
 	user acl.User
 }
 
-// As returns what a user can ask of this master.
-func (m *Master) As(user acl.User) operator.Service {
-	return desk{m, user}
-}
-
-// Trust accepts a key that has not asked yet. It is for a program that has made the key itself.
-func (m *Master) Trust(ctx context.Context, id string, public ed25519.PublicKey) error {
-	_, err := m.keys.Ask(ctx, keys.Key{ID: id, Public: public, Role: wire.RoleMinion}, func() bool { return true })
-	return err
+func (l *lead) serviceFor(user acl.User) operator.Service {
+	return desk{l, user}
 }
 
 func (d desk) check(action acl.Action) error {
@@ -85,13 +76,13 @@ func (d desk) Start(ctx context.Context, request job.Request) (job.Started, erro
 }
 
 // arrange puts the minions that are connected first, so that those which are away hold up no batch and fill no subset.
-func (m *Master) arrange(minions []string, subset int) []string {
+func (l *lead) arrange(minions []string, subset int) []string {
 	if subset > 0 {
 		rand.Shuffle(len(minions), func(i, j int) { minions[i], minions[j] = minions[j], minions[i] })
 	}
 	var here, away []string
 	for _, minion := range minions {
-		if m.roster.route(minion) != nil {
+		if l.roster.route(minion) != nil {
 			here = append(here, minion)
 		} else {
 			away = append(away, minion)
@@ -134,14 +125,14 @@ func (d desk) Cancel(ctx context.Context, jid string) ([]string, error) {
 	return d.jobs.cancel(ctx, jid, fmt.Sprintf("Cancelled by %q", d.user.Recorded()))
 }
 
-func (d desk) Upload(_ context.Context, content io.Reader) (string, error) {
+func (d desk) Upload(ctx context.Context, content io.Reader) (string, error) {
 	if err := d.enter(); err != nil {
 		return "", err
 	}
 	if err := d.check(acl.Action{Kind: acl.Upload, Calls: job.Calls{{Function: operator.ReceiveFunction}}}); err != nil {
 		return "", err
 	}
-	return d.uploads.Add(content)
+	return d.uploads.add(ctx, content)
 }
 
 func (d desk) checkKeys(function string, match ...value.Value) error {

@@ -41,8 +41,13 @@ func (d desk) Events(ctx context.Context, pattern string, each func(events.Event
 }
 
 // Hub implements runners.Master.
-func (m *Master) Hub() *events.Hub {
-	return m.hub
+func (l *lead) Hub() *events.Hub {
+	return l.hub
+}
+
+func (l *lead) announce(_ context.Context, event events.Event) error {
+	l.hub.Send(event.Tag, event.Data)
+	return nil
 }
 
 func (s *session) event(ctx context.Context, sent wire.Event) (wire.None, error) {
@@ -84,7 +89,7 @@ func (s *session) started(ctx context.Context, none wire.None) (wire.None, error
 func (s *session) announceAuth(id string, status keys.Status) {
 	act := map[keys.Status]string{keys.Accepted: "accept", keys.Pending: "pend", keys.Rejected: "reject", keys.Denied: "denied"}[status]
 	s.hub.Publish("salt/auth", 0, func() *value.Dict {
-		return value.DictOf("id", id, "act", act, "result", status == keys.Accepted || status == keys.Pending, "pub", pki.PublicPEM(s.peer.Key))
+		return value.DictOf("id", id, "act", act, "result", status == keys.Accepted || status == keys.Pending, "pub", pki.PublicPEM(s.public))
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 const maxGrains = 4 << 20
 
 // readGrains unpacks what a minion says of itself. Its id is not for it to say.
-func (s *session) readGrains(packed job.Packed) (*value.Dict, error) {
+func readGrains(id string, packed job.Packed) (*value.Dict, error) {
 	if size := packed.PlainSize(); size > maxGrains {
 		return nil, bus.Refuse("the grains are %d bytes, and the limit is %d", size, maxGrains)
 	}
@@ -26,66 +26,80 @@ func (s *session) readGrains(packed job.Packed) (*value.Dict, error) {
 	if err != nil || told == nil {
 		return nil, bus.Refuse("the grains cannot be read: %v", err)
 	}
-	told.Set("id", s.id)
+	told.Set("id", id)
 	return told, nil
 }
 
-func (s *session) join(ctx context.Context, told wire.Facts) (wire.Pillar, error) {
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	known := s.roster.look(s.id)
-	if known.daemon != s {
-		return wire.Pillar{}, bus.Refuse("only a minion's daemon may join")
-	}
-	reported, err := s.readGrains(told.Grains)
-	if err != nil {
-		return wire.Pillar{}, err
-	}
-	stored := facts{Pillar: known.facts.Pillar}
-	if stored.Grains, err = job.Pack(reported); err != nil {
-		return wire.Pillar{}, err
-	}
-	var rendered wire.Pillar
-	if !told.KeepPillar || !bytes.Equal(stored.Grains, known.facts.Grains) {
-		if rendered, err = s.packedPillar(ctx, reported, call.PillarRequest{Saltenv: told.Saltenv, Pillarenv: told.Pillarenv}); err != nil {
-			return wire.Pillar{}, err
-		}
-		stored.Pillar = rendered.Data
-	}
-	if err := s.roster.join(ctx, s, stored); err != nil {
-		return wire.Pillar{}, err
-	}
-	s.jobs.offerAll(s.id)
-	return rendered, nil
-}
-
-func (s *session) pillar(ctx context.Context, query wire.PillarQuery) (_ wire.Pillar, err error) {
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	reported := s.storedGrains(s.id)
-	if query.Grains != nil {
-		if reported, err = s.readGrains(query.Grains); err != nil {
-			return wire.Pillar{}, err
-		}
-	}
-	return s.packedPillar(ctx, reported, call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override})
-}
-
-func (m *Master) storedGrains(id string) *value.Dict {
-	if packed := m.roster.look(id).facts.Grains; packed != nil {
-		return packed.Dict()
+func grainsOf(id string, stored job.Packed) *value.Dict {
+	if stored != nil {
+		return stored.Dict()
 	}
 	return value.DictOf("id", id)
 }
 
-func (s *session) packedPillar(ctx context.Context, reported *value.Dict, request call.PillarRequest) (wire.Pillar, error) {
-	rendered, err := s.renderPillar(ctx, s.id, reported, request)
+func (d *door) join(ctx context.Context, told wire.Facts) (rendered wire.Pillar, err error) {
+	d.rendering.Lock()
+	defer d.rendering.Unlock()
+	pass := d.pass.Load()
+	if !pass.Daemon {
+		return rendered, errNotDaemon
+	}
+	reported, err := readGrains(pass.ID, told.Grains)
+	if err != nil {
+		return rendered, err
+	}
+	packed, err := job.Pack(reported)
+	var before job.Packed
+	if err == nil && told.KeepPillar {
+		before, err = d.storedGrains(ctx)
+	}
+	if err == nil && !bytes.Equal(packed, before) {
+		rendered, err = d.packedPillar(ctx, reported, call.PillarRequest{Saltenv: told.Saltenv, Pillarenv: told.Pillarenv})
+	}
+	if err != nil {
+		return rendered, err
+	}
+	return rendered, d.advance(ctx, func(at seat) error {
+		err := at.store(ctx, facts{Grains: packed, Pillar: rendered.Data})
+		d.joined = d.joined || err == nil
+		return err
+	})
+}
+
+func (d *door) storedGrains(ctx context.Context) (job.Packed, error) {
+	at, err := d.seated(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return at.grains(ctx)
+}
+
+func (d *door) pillar(ctx context.Context, query wire.PillarQuery) (_ wire.Pillar, err error) {
+	d.rendering.Lock()
+	defer d.rendering.Unlock()
+	id := d.pass.Load().ID
+	var reported *value.Dict
+	if query.Grains != nil {
+		reported, err = readGrains(id, query.Grains)
+	} else {
+		query.Grains, err = d.storedGrains(ctx)
+		reported = grainsOf(id, query.Grains)
+	}
+	if err != nil {
+		return wire.Pillar{}, err
+	}
+	return d.packedPillar(ctx, reported, call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override})
+}
+
+func (d *door) packedPillar(ctx context.Context, reported *value.Dict, request call.PillarRequest) (wire.Pillar, error) {
+	id := d.pass.Load().ID
+	rendered, err := d.renderPillar(ctx, id, reported, request)
 	var packed job.Packed
 	if err == nil {
 		packed, err = job.Pack(rendered.Data)
 	}
 	if err != nil && ctx.Err() == nil {
-		s.log.Error("cannot render a pillar", "minion", s.id, "error", err)
+		d.log.Error("cannot render a pillar", "minion", id, "error", err)
 		return wire.Pillar{}, bus.Refuse("the master cannot render the pillar; its log says why")
 	}
 	return wire.Pillar{Data: packed, Secrets: rendered.Secrets}, errors.Join(err, ctx.Err())
@@ -97,14 +111,14 @@ func (m *Master) renderPillar(ctx context.Context, id string, reported *value.Di
 		return rendered, err
 	}
 	select {
-	case m.rendering <- struct{}{}:
-		defer func() { <-m.rendering }()
+	case m.renderers <- struct{}{}:
+		defer func() { <-m.renderers }()
 	case <-ctx.Done():
 		return rendered, ctx.Err()
 	}
-	admin := m.localAdmin("Pillar")
-	as.ID, as.GrainSource, as.Master = id, grains.Fixed{Dict: reported}, local{desk: admin, reader: id}
-	ctx = runners.With(ctx, admin)
+	service := m.As(admin("Pillar"))
+	as.ID, as.GrainSource, as.Master = id, grains.Fixed{Dict: reported}, local{m.leader, service, id}
+	ctx = runners.With(ctx, service)
 	env := m.machine.NewEnv(as)
 	if request.Saltenv != "" {
 		env.Saltenv = request.Saltenv
@@ -117,12 +131,4 @@ func (m *Master) renderPillar(ctx context.Context, id string, reported *value.Di
 		return err
 	})
 	return rendered, err
-}
-
-// refreshed passes word from `brine call` to the daemon with the same key.
-func (s *session) refreshed(ctx context.Context, none wire.None) (wire.None, error) {
-	if daemon := s.roster.ready(s.id); daemon != nil && daemon != s {
-		return wire.Refresh.Call(ctx, daemon.peer.Link, none)
-	}
-	return none, nil
 }

@@ -81,7 +81,7 @@ func (f *fleet) start() {
 	var err error
 	f.master, err = master.Open(f.Context(), f.machine(f.settings), 0)
 	storetest.Must(f, err)
-	_, err = f.master.Listen()
+	_, err = f.master.Listen(f.Context())
 	storetest.Must(f, err)
 	f.Service = f.master.As(acl.User{Name: "root", Admin: true})
 }

@@ -61,11 +61,6 @@ func use[T any](ctx context.Context, from *ledger, extra time.Duration, work fun
 	return result, err
 }
 
-// timeFor allows for moving this much data at 2 MB/s.
-func timeFor(bytes int) time.Duration {
-	return time.Duration(bytes) * time.Second / (2 << 20)
-}
-
 func (l *ledger) Create(ctx context.Context, record *job.Job, minions []string) error {
 	_, err := use(ctx, l, time.Duration(len(minions))*time.Millisecond, func(ctx context.Context, store job.Store) (any, error) {
 		return nil, store.Create(ctx, record, minions)
@@ -78,7 +73,7 @@ func (l *ledger) Apply(ctx context.Context, changes []job.Change) ([]job.Target,
 	for _, change := range changes {
 		size += change.To.Return.Size
 	}
-	return use(ctx, l, timeFor(size), func(ctx context.Context, store job.Store) ([]job.Target, error) { return store.Apply(ctx, changes) })
+	return use(ctx, l, job.TimeToMove(size), func(ctx context.Context, store job.Store) ([]job.Target, error) { return store.Apply(ctx, changes) })
 }
 
 func (l *ledger) Job(ctx context.Context, jid string) (*job.Job, error) {
@@ -90,7 +85,7 @@ func (l *ledger) Targets(ctx context.Context, jid string) ([]job.Target, error) 
 }
 
 func (l *ledger) Data(ctx context.Context, jid string, minions []string) ([]job.Packed, error) {
-	return use(ctx, l, timeFor(job.MaxReturn), func(ctx context.Context, store job.Store) ([]job.Packed, error) { return store.Data(ctx, jid, minions) })
+	return use(ctx, l, job.TimeToMove(job.MaxReturn), func(ctx context.Context, store job.Store) ([]job.Packed, error) { return store.Data(ctx, jid, minions) })
 }
 
 func (l *ledger) List(ctx context.Context, before string, limit int) ([]*job.Job, error) {

@@ -28,17 +28,21 @@ func (d desk) Presence(ctx context.Context, kind string, target value.Value, pin
 	if err := d.enter(); err != nil {
 		return nil, err
 	}
+	// The masters of a cluster take a moment to tell a new lead of their connections.
+	if d.cluster != nil && !sleep(ctx, time.Until(d.roster.started.Add(time.Second))) {
+		return nil, context.Cause(ctx)
+	}
 	ids, err := d.match(kind, target, "")
 	found := make([]runners.Presence, len(ids))
 	var pinging sync.WaitGroup
 	for i, id := range ids {
 		found[i].ID = id
 		daemon := d.roster.ready(id)
-		if daemon == nil || !daemon.peer.Alive() {
+		if daemon == nil || !daemon.conn.Alive() {
 			continue
 		}
 		found[i].Up, found[i].Version = true, daemon.version
-		found[i].Address, _, _ = net.SplitHostPort(daemon.peer.Address.String())
+		found[i].Address, _, _ = net.SplitHostPort(daemon.address)
 		if ping > 0 {
 			pinging.Go(func() { found[i].Up = daemon.answers(ctx, ping) })
 		}
@@ -48,14 +52,14 @@ func (d desk) Presence(ctx context.Context, kind string, target value.Value, pin
 }
 
 func (d desk) Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error) {
-	known := d.storedGrains(id)
+	known := d.Grains(id)
 	known.Update(grains)
 	rendered, err := d.renderPillar(ctx, id, known, request)
 	return rendered.Data, err
 }
 
 func (d desk) Grains(id string) *value.Dict {
-	return d.storedGrains(id)
+	return grainsOf(id, d.roster.look(id).facts.Grains)
 }
 
 func (d desk) Local(ctx context.Context, jid string, journal call.Journal, request job.Call) (job.Result, error) {

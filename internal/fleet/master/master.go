@@ -1,4 +1,7 @@
 // Package master is the master daemon: it lets minions in, sends them jobs, and records what comes back.
+//
+// A Master holds connections, serves files and renders pillars. Whatever has to be decided in one place is
+// for its lead: its own if it is alone, or that of one of its cluster's masters.
 package master
 
 import (
@@ -16,6 +19,7 @@ import (
 	"time"
 
 	"brine/internal/call"
+	"brine/internal/compile/gitfs"
 	"brine/internal/compile/pillar"
 	"brine/internal/compile/roots"
 	"brine/internal/config"
@@ -24,10 +28,11 @@ import (
 	"brine/internal/fleet/events"
 	"brine/internal/fleet/files"
 	"brine/internal/fleet/keys"
-	"brine/internal/fleet/orchestrate"
+	"brine/internal/fleet/operator"
 	"brine/internal/fleet/pki"
 	"brine/internal/fleet/reactor"
 	"brine/internal/fleet/schedule"
+	"brine/internal/fleet/wire"
 	"brine/internal/host/grains"
 	"brine/internal/host/lock"
 	"brine/internal/lang/value"
@@ -58,141 +63,151 @@ type settings struct {
 	SyndicWait time.Duration `salt:"syndic_wait" default:"5"`
 }
 
-// Master is one master. After Open it answers questions in this process; Listen makes it a daemon.
+// leader is the lead as a master reaches it: a *lead, or through a *cluster.
+type leader interface {
+	// seat gives a connection its place. The caller holds the door's seating.
+	seat(context.Context, *door) (seat, error)
+	serviceFor(acl.User) operator.Service
+	// readMine answers a query for one minion or, if reader is empty, for the master itself.
+	readMine(ctx context.Context, query call.MineQuery, reader string) (*value.Dict, error)
+	announce(context.Context, events.Event) error
+}
+
+// Master is one master. Listen makes it a daemon.
 type Master struct {
 	machine  *call.Machine
 	settings settings
 	log      *slog.Logger
 	lock     *os.File
+	// own is this master's database. A cluster starts from that of its first master, and then has no use for it.
+	own *sqlstore.Store
 
-	records *sqlstore.Store
-	keys    *keys.Table
-	rules   *acl.Rules
-	roster  *roster
-	jobs    *tracker
-	hub     *events.Hub
-	mine    *mine
+	policy  keys.Policy
+	access  *acl.Rules
 	reactor reactor.Rules
+	routes  routes
+	roots   *roots.Roots
 	files   *files.Server
-	uploads files.Blobs
 	pillars *pillar.Compiler
-	// rendering bounds how many pillars are rendered at once.
-	rendering chan struct{}
+	// renderers bounds how many pillars are rendered at once.
+	renderers chan struct{}
 	runners   func() (*call.Machine, error)
 	// self is the master as a machine that functions run on.
 	self func() (call.Job, error)
-	// running holds a *runnerJob for each jid. resuming keeps two callers from both starting one again.
-	running  sync.Map
-	resuming sync.Mutex
+
+	leader leader
+	// alone is the leader of a master that has no cluster, or that is only being consulted.
+	alone   *lead
+	cluster *cluster
 
 	// The rest is set by Listen.
-	key  ed25519.PrivateKey
-	bus  *bus.Server
-	ctx  context.Context
-	stop context.CancelFunc
-	work sync.WaitGroup
+	key ed25519.PrivateKey
+	bus *bus.Server
 }
 
 // Open takes sole use of a master's data. It waits up to patience for another process to let go of it.
 func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*Master, error) {
-	from := machine.Config
-	chosen, settingsErr := config.Section[settings](from)
-	policy, policyErr := config.Section[keys.Policy](from)
-	rules, rulesErr := acl.Load(from)
-	fileRoots, rootsErr := roots.New(from, "file_roots")
-	pillars, pillarErr := pillar.New(from)
-	opener, storeErr := store.Choose(from)
-	reactions, reactorErr := reactor.Load(from)
-	if err := errors.Join(settingsErr, policyErr, rulesErr, rootsErr, pillarErr, storeErr, reactorErr, schedule.Check(from)); err != nil {
+	master, opener, err := configure(machine)
+	if err != nil {
 		return nil, err
 	}
-	if chosen.KeepHours != nil && !from.Values.Has("keep_jobs_seconds") {
-		chosen.Keep = time.Duration(*chosen.KeepHours * float64(time.Hour))
+	folder := machine.Config.StateDir()
+	if master.lock, err = lock.Take(ctx, filepath.Join(folder, "master.lock"), patience); errors.Is(err, lock.ErrHeld) {
+		err = fmt.Errorf("%w: it has %s", ErrRunning, folder)
 	}
-	policy.Log = machine.Log
-	master := &Master{
-		machine: machine, settings: chosen, log: machine.Log, rules: rules, pillars: pillars, hub: &events.Hub{}, reactor: reactions,
-		files: files.NewServer(fileRoots), uploads: files.Blobs(filepath.Join(from.StateDir(), "uploads")),
-		rendering: make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0))),
+	if err == nil {
+		master.own, err = sqlite.Open(ctx, filepath.Join(folder, "master.db"))
 	}
-	rules.Resolve = func(target string) ([]string, error) { return master.match("compound", target, "") }
+	if master.leader = master.cluster; err == nil && master.cluster == nil {
+		master.alone, err = master.newLead(context.WithoutCancel(ctx), holdings{records: master.own, jobs: opener})
+		master.leader = master.alone
+	}
+	if err != nil {
+		return nil, errors.Join(err, master.Close())
+	}
+	return master, nil
+}
+
+// Consult is Open for a command that found no master running. A cluster's data can then be read, but not changed.
+func Consult(ctx context.Context, machine *call.Machine) (*Master, error) {
+	master, err := Open(ctx, machine, 0)
+	if err != nil || master.cluster == nil {
+		return master, err
+	}
+	if master.alone, err = master.cluster.lookOn(ctx); err != nil {
+		return nil, errors.Join(err, master.Close())
+	}
+	master.leader = master.alone
+	return master, nil
+}
+
+func configure(machine *call.Machine) (*Master, store.Opener, error) {
+	from := machine.Config
+	master := &Master{machine: machine, log: machine.Log, routes: newRoutes(), renderers: make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0)))}
+	var settingsErr, policyErr, accessErr, rootsErr, pillarErr, reactorErr, clusterErr error
+	master.settings, settingsErr = config.Section[settings](from)
+	master.policy, policyErr = config.Section[keys.Policy](from)
+	master.access, accessErr = acl.Load(from)
+	master.roots, rootsErr = roots.New(from, "file_roots")
+	master.pillars, pillarErr = pillar.New(from)
+	master.reactor, reactorErr = reactor.Load(from)
+	opener, storeErr := store.Choose(from)
+	if storeErr == nil {
+		master.cluster, clusterErr = newCluster(master)
+	}
+	if err := errors.Join(settingsErr, policyErr, accessErr, rootsErr, pillarErr, storeErr, reactorErr, clusterErr, schedule.Check(from)); err != nil {
+		return nil, nil, err
+	}
+	if hours := master.settings.KeepHours; hours != nil && !from.Values.Has("keep_jobs_seconds") {
+		master.settings.Keep = time.Duration(*hours * float64(time.Hour))
+	}
+	master.policy.Log, master.files = machine.Log, files.NewServer(master.roots)
 	master.runners = sync.OnceValues(func() (*call.Machine, error) {
 		return call.NewMachine(from, Runners(), machine.Log)
 	})
 	master.self = sync.OnceValues(func() (call.Job, error) {
 		id := grains.MinionID(from) + "_master"
 		facts, err := machine.NewGrains(id)
-		return call.Job{ID: id, Files: fileRoots, Pillars: pillars, GrainSource: facts}, err
+		return call.Job{ID: id, Files: master.roots, Pillars: master.pillars, GrainSource: facts}, err
 	})
-	master.ctx, master.stop = context.WithCancel(context.WithoutCancel(ctx))
-	if err := master.load(ctx, policy, patience); err != nil {
-		return nil, errors.Join(err, master.Close())
-	}
-	master.jobs = newTracker(newLedger(opener), master.roster, master.hub, chosen, machine.Log)
-	return master, nil
-}
-
-func (m *Master) load(ctx context.Context, policy keys.Policy, patience time.Duration) (err error) {
-	folder := m.machine.Config.StateDir()
-	if m.lock, err = lock.Take(ctx, filepath.Join(folder, "master.lock"), patience); errors.Is(err, lock.ErrHeld) {
-		return fmt.Errorf("%w: it has %s", ErrRunning, folder)
-	}
-	if err == nil {
-		m.records, err = sqlite.Open(ctx, filepath.Join(folder, "master.db"))
-	}
-	if err == nil {
-		m.keys, err = keys.Load(ctx, m.records, policy)
-	}
-	if err == nil {
-		m.roster, err = loadRoster(ctx, m.records, m.keys)
-	}
-	if err == nil {
-		m.mine, err = loadMine(ctx, m.records)
-	}
-	return err
+	return master, opener, nil
 }
 
 // Listen starts taking minions and running jobs, until Close. It returns the address that it listens on.
-func (m *Master) Listen() (_ net.Addr, err error) {
+func (m *Master) Listen(ctx context.Context) (_ net.Addr, err error) {
 	if m.key, err = pki.OwnKey(pki.MasterKeyFile(m.machine.Config)); err != nil {
 		return nil, err
 	}
-	certificate, err := pki.Certificate(m.key, m.endorsement()...)
+	options := bus.ServerOptions{Host: m.settings.Interface, Port: m.settings.PublishPort, Log: m.log, Accept: m.newDoor}
+	if m.settings.BrinePort != nil {
+		options.Port = *m.settings.BrinePort
+	}
+	if options.Certificate, err = pki.Certificate(m.key, m.endorsement()...); err == nil && m.cluster != nil {
+		options.Cluster, err = m.cluster.prepare(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	port := m.settings.PublishPort
-	if m.settings.BrinePort != nil {
-		port = *m.settings.BrinePort
-	}
-	// The reactor listens before any minion can come, and acts once the master is whole.
-	toReact := m.hub.Listen(m.reactor.Patterns()...)
-	m.jobs.master = pki.Fingerprint(m.key.Public())[:23]
-	routes, forSyndics := sessionRoutes(), syndicRoutes()
-	m.bus, err = bus.Listen(bus.ServerOptions{
-		Host: m.settings.Interface, Port: port, Certificate: certificate, Log: m.log,
-		Accept: func(peer *bus.Peer) bus.Handler { return m.newSession(peer, routes, forSyndics) },
-	})
-	if err != nil {
+	if m.bus, err = bus.Listen(options); err != nil {
 		return nil, fmt.Errorf("%w; stop what has the port, or set brine_port to another", err)
 	}
-	pulse := pulseFile(filepath.Join(m.machine.Config.StateDir(), "pulse"))
-	downtime := pulse.age()
-	m.work.Go(func() { m.jobs.record(m.ctx, downtime) })
-	m.work.Go(func() { m.jobs.watch(m.ctx) })
-	m.work.Go(func() { m.maintain(pulse) })
-	m.work.Go(func() { m.react(toReact) })
-	m.work.Go(m.keepSchedule)
+	if m.cluster != nil {
+		m.cluster.start(ctx)
+	} else {
+		m.alone.start()
+	}
 	return m.bus.Addr(), nil
 }
 
-func (m *Master) react(listener *events.Listener) {
-	defer listener.Close()
-	as := m.localAdmin("Reactor")
-	m.reactor.Serve(m.ctx, listener, as, m.log, func() (*call.Env, error) {
-		own, err := as.ownJob("")
-		return m.machine.NewEnv(own), err
-	})
+// As returns what a user can ask of this master.
+func (m *Master) As(user acl.User) operator.Service {
+	return m.leader.serviceFor(user)
+}
+
+// Trust accepts a key that has not asked yet, on a master that is alone. It is for a program that has made the key itself.
+func (m *Master) Trust(ctx context.Context, id string, public ed25519.PublicKey) error {
+	_, err := m.alone.keys.Ask(ctx, keys.Key{ID: id, Public: public, Role: wire.RoleMinion}, func() bool { return true })
+	return err
 }
 
 // endorsement has the key of a Salt master on this machine vouch for this master's.
@@ -210,46 +225,12 @@ func (m *Master) endorsement() []pkix.Extension {
 	return nil
 }
 
-// pulseFile is touched while the master runs, so that the next one knows how long there was none.
-type pulseFile string
-
-func (p pulseFile) age() time.Duration {
-	info, err := os.Stat(string(p))
-	if err != nil {
-		return time.Since(time.Time{})
+// fetchGit fetches the repositories of this master's files, or those of its pillar.
+func (m *Master) fetchGit(ctx context.Context, ofPillar bool) (none wire.None, err error) {
+	for _, remote := range map[bool][]*gitfs.Remote{false: m.roots.Remotes, true: m.pillars.Remotes}[ofPillar] {
+		err = errors.Join(err, remote.Update(ctx, 0))
 	}
-	return time.Since(info.ModTime())
-}
-
-func (m *Master) maintain(pulse pulseFile) {
-	const uploadGrace = 10 * time.Minute
-	interval := time.Minute
-	if m.settings.Keep > 0 {
-		interval = max(time.Second, min(interval, m.settings.Keep))
-	}
-	for {
-		_ = os.WriteFile(string(pulse), nil, 0o600) // At worst, a rollout stops at the next restart.
-		if !sleep(m.ctx, interval) {
-			return
-		}
-		if !m.jobs.isRecovered() {
-			continue
-		}
-		m.uploads.Sweep(uploadGrace, m.jobs.attached)
-		if m.settings.Keep <= 0 {
-			continue
-		}
-		ctx, cancel := context.WithTimeout(m.ctx, interval)
-		_, err := m.jobs.ledger.Prune(ctx, time.Now().Add(-m.settings.Keep))
-		if err == nil {
-			err = orchestrate.Sweep(ctx, m.records, m.jobs.ledger)
-		}
-		// One that runs out of time goes on at the next turn.
-		if err != nil && ctx.Err() == nil {
-			m.log.Warn("cannot remove old jobs", "error", err)
-		}
-		cancel()
-	}
+	return none, err
 }
 
 func sleep(ctx context.Context, duration time.Duration) bool {
@@ -263,17 +244,18 @@ func sleep(ctx context.Context, duration time.Duration) bool {
 
 // Close stops the master. Jobs go on at their minions, and the next master takes them up.
 func (m *Master) Close() error {
+	if m.cluster != nil {
+		m.cluster.close()
+	}
 	if m.bus != nil {
 		m.bus.Close()
 	}
-	m.stop()
-	m.work.Wait()
 	var problems []error
-	if m.jobs != nil {
-		problems = append(problems, m.jobs.ledger.Close())
+	if m.alone != nil {
+		problems = append(problems, m.alone.close())
 	}
-	if m.records != nil {
-		problems = append(problems, m.records.Close())
+	if m.own != nil {
+		problems = append(problems, m.own.Close())
 	}
 	if m.lock != nil {
 		problems = append(problems, m.lock.Close())

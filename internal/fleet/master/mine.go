@@ -101,13 +101,12 @@ func sameEntry(a, b call.MineEntry) bool {
 	return a.Name == b.Name && slices.Equal(a.Data, b.Data) && a.ReadersType == b.ReadersType && value.Equal(a.Readers, b.Readers)
 }
 
-// readMine answers a query for one minion or, if reader is empty, for the master itself.
-func (m *Master) readMine(query call.MineQuery, reader string) (*value.Dict, error) {
+func (l *lead) readMine(_ context.Context, query call.MineQuery, reader string) (*value.Dict, error) {
 	kind := cmp.Or(query.TargetType, "glob")
 	if reader != "" && asksOfPillar(kind, query.Target) {
 		return nil, errInexactPillar
 	}
-	ids, err := m.match(kind, query.Target, "")
+	ids, err := l.match(kind, query.Target, "")
 	if err != nil {
 		return nil, bus.Refuse("%v", err)
 	}
@@ -116,9 +115,9 @@ func (m *Master) readMine(query call.MineQuery, reader string) (*value.Dict, err
 		found.Set(name, &value.Dict{})
 	}
 	for _, id := range ids {
-		for _, entry := range m.mine.of(id) {
+		for _, entry := range l.mine.of(id) {
 			byMinion, wanted := found.At(entry.Name).(*value.Dict)
-			if !wanted || reader != "" && entry.Readers != nil && !m.isAmong(reader, cmp.Or(entry.ReadersType, "glob"), entry.Readers) {
+			if !wanted || reader != "" && entry.Readers != nil && !l.isAmong(reader, cmp.Or(entry.ReadersType, "glob"), entry.Readers) {
 				continue
 			}
 			if data, err := job.Unpack[value.Value](entry.Data); err == nil {
@@ -157,6 +156,6 @@ func (s *session) share(ctx context.Context, change call.MineChange) (wire.None,
 	return wire.None{}, s.mine.change(ctx, s.id, change)
 }
 
-func (s *session) getMine(_ context.Context, query call.MineQuery) (*value.Dict, error) {
-	return s.readMine(query, s.id)
+func (s *session) getMine(ctx context.Context, query call.MineQuery) (*value.Dict, error) {
+	return s.readMine(ctx, query, s.id)
 }

@@ -8,13 +8,15 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/acl"
 	"brine/internal/fleet/bus"
+	"brine/internal/fleet/events"
+	"brine/internal/fleet/operator"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 )
 
 // peerDesk is the master as the settings peer and peer_run let a minion use it.
 func (s *session) peerDesk() desk {
-	return desk{s.Master, s.rules.Peer(s.id)}
+	return desk{s.lead, s.rules.Peer(s.id)}
 }
 
 // refuse keeps a minion from asking again, since the job may have started.
@@ -38,7 +40,7 @@ func (s *session) publish(ctx context.Context, asked job.Request) ([]job.Target,
 		return nil, err
 	}
 	request := job.Request{Calls: asked.Calls, Target: asked.Target, TargetType: asked.TargetType, Timeout: asked.Timeout}
-	targets, err := local{desk: s.peerDesk()}.Publish(ctx, request)
+	targets, err := local{s.lead, s.peerDesk(), s.id}.Publish(ctx, request)
 	return targets, refuse(err)
 }
 
@@ -52,37 +54,38 @@ func (s *session) runRunner(ctx context.Context, request job.Call) (job.Return, 
 
 // local implements call.Master for what runs on the master itself: orchestration, the reactor, and pillar templates.
 type local struct {
-	desk desk
+	leader  leader
+	service operator.Service
 	// reader is the minion whose pillar is being rendered, if any.
 	reader string
 }
 
-func (m *Master) localAdmin(name string) desk {
-	return desk{m, acl.User{Name: name, Admin: true}}
+// admin is the master itself, under the name that it has in the records of its jobs.
+func admin(name string) acl.User {
+	return acl.User{Name: name, Admin: true}
 }
 
-func (l local) SendEvent(_ context.Context, tag string, data *value.Dict) error {
-	l.desk.hub.Send(tag, data.Clone())
-	return nil
+func (l local) SendEvent(ctx context.Context, tag string, data *value.Dict) error {
+	return l.leader.announce(ctx, events.Event{Tag: tag, Data: data.Clone()})
 }
 
 func (local) Share(context.Context, call.MineChange) error {
 	return errors.New("only a minion has entries in the mine")
 }
 
-func (l local) Mine(_ context.Context, query call.MineQuery) (*value.Dict, error) {
-	return l.desk.readMine(query, l.reader)
+func (l local) Mine(ctx context.Context, query call.MineQuery) (*value.Dict, error) {
+	return l.leader.readMine(ctx, query, l.reader)
 }
 
 func (l local) Publish(ctx context.Context, request job.Request) ([]job.Target, error) {
-	started, err := l.desk.Start(ctx, request)
+	started, err := l.service.Start(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return job.Collect(ctx, l.desk, started.JID)
+	return job.Collect(ctx, l.service, started.JID)
 }
 
 func (l local) Runner(ctx context.Context, request job.Call) (job.Return, error) {
-	_, returned, err := l.desk.Runner(ctx, request, false)
+	_, returned, err := l.service.Runner(ctx, request, false)
 	return returned, err
 }

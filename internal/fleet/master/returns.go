@@ -54,9 +54,9 @@ func (s *session) calls(_ context.Context, jid string) (job.Calls, error) {
 	return nil, s.notOpen(jid)
 }
 
-func (s *session) upload(_ context.Context, query wire.UploadQuery) ([]byte, error) {
+func (s *session) upload(ctx context.Context, query wire.UploadQuery) ([]byte, error) {
 	if record := s.jobs.openFor(query.JID, s.id); record != nil && slices.Contains(record.Request.Attachments, query.Hash) {
-		return s.uploads.Part(query.Hash, query.Offset)
+		return s.uploads.part(ctx, query.Hash, query.Offset)
 	}
 	return nil, s.notOpen(query.JID)
 }

@@ -101,7 +101,7 @@ func (r *roster) enter(entering *session, daemon bool, replaced *session, maxDae
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	// Checked under the mutex, so that a key which is deleted just now is either seen here or expelled afterwards.
-	if !r.keys.Holds(entering.id, entering.peer.Key) {
+	if !r.keys.Holds(entering.id, entering.public) {
 		return errors.New("the key is no longer accepted")
 	}
 	known := r.member(entering.id)
@@ -117,7 +117,7 @@ func (r *roster) enter(entering *session, daemon bool, replaced *session, maxDae
 		known.daemon, known.joined = entering, false
 	}
 	known.sessions = append(known.sessions, entering)
-	context.AfterFunc(entering.peer.Context(), func() { r.leave(known, entering) })
+	context.AfterFunc(entering.conn.Context(), func() { r.leave(known, entering) })
 	return nil
 }
 
@@ -158,8 +158,8 @@ func (r *roster) rekey(ctx context.Context, changed []keys.Key) error {
 	for _, key := range changed {
 		known := r.member(key.ID)
 		for _, open := range known.sessions {
-			if !r.keys.Holds(key.ID, open.peer.Key) {
-				open.peer.Close()
+			if !r.keys.Holds(key.ID, open.public) {
+				open.conn.Close()
 			}
 		}
 		if key.Status == keys.Denied && !r.keys.Holds(key.ID, key.Public) {
@@ -229,11 +229,11 @@ func (r *roster) presence(id string) (time.Duration, string) {
 }
 
 // match returns, in order, the minions that a target means. An unknown id in a list stays a target, so that a typing error fails.
-func (m *Master) match(kind string, expression value.Value, delimiter string) ([]string, error) {
-	return m.matchWith(m.settings.Nodegroups, kind, expression, delimiter)
+func (l *lead) match(kind string, expression value.Value, delimiter string) ([]string, error) {
+	return l.matchWith(l.settings.Nodegroups, kind, expression, delimiter)
 }
 
-func (m *Master) matchWith(nodegroups *value.Dict, kind string, expression value.Value, delimiter string) ([]string, error) {
+func (l *lead) matchWith(nodegroups *value.Dict, kind string, expression value.Value, delimiter string) ([]string, error) {
 	if kind == "list" {
 		ids := slices.Compact(slices.Sorted(slices.Values(target.IDs(expression))))
 		for _, id := range ids {
@@ -248,8 +248,8 @@ func (m *Master) matchWith(nodegroups *value.Dict, kind string, expression value
 		return nil, err
 	}
 	var matched []string
-	machine := m.storedMachine()
-	for _, machine.ID = range m.keys.Accepted() {
+	machine := l.storedMachine()
+	for _, machine.ID = range l.keys.Accepted() {
 		if matches(*machine) {
 			matched = append(matched, machine.ID)
 		}
@@ -258,17 +258,17 @@ func (m *Master) matchWith(nodegroups *value.Dict, kind string, expression value
 }
 
 // storedMachine answers from the facts of whichever minion its ID is set to.
-func (m *Master) storedMachine() *target.Machine {
+func (l *lead) storedMachine() *target.Machine {
 	machine := &target.Machine{}
-	machine.Grains = func() *value.Dict { return m.roster.look(machine.ID).facts.Grains.Dict() }
-	machine.Pillar = func() *value.Dict { return m.roster.look(machine.ID).facts.Pillar.Dict() }
+	machine.Grains = func() *value.Dict { return l.roster.look(machine.ID).facts.Grains.Dict() }
+	machine.Pillar = func() *value.Dict { return l.roster.look(machine.ID).facts.Pillar.Dict() }
 	return machine
 }
 
 // isAmong reports whether a target means one minion. A malformed target means none.
-func (m *Master) isAmong(id, kind string, expression value.Value) bool {
-	matches, err := target.Compile(kind, expression, target.Options{Nodegroups: m.settings.Nodegroups})
-	machine := m.storedMachine()
+func (l *lead) isAmong(id, kind string, expression value.Value) bool {
+	matches, err := target.Compile(kind, expression, target.Options{Nodegroups: l.settings.Nodegroups})
+	machine := l.storedMachine()
 	machine.ID = id
 	return err == nil && matches(*machine)
 }

@@ -77,7 +77,7 @@ func (d desk) Runner(ctx context.Context, request job.Call, async bool) (string,
 // ownJob is the master as a machine that this user's functions run on.
 func (d desk) ownJob(jid string) (call.Job, error) {
 	as, err := d.self()
-	as.JID, as.Master = jid, local{desk: d}
+	as.JID, as.Master = jid, local{leader: d.lead, service: d}
 	return as, err
 }
 
@@ -158,10 +158,10 @@ func (d desk) launch(record *job.Job) *runnerJob {
 }
 
 // beatFor keeps a runner that was resumed after a restart from being shown as silent.
-func (m *Master) beatFor(ctx context.Context, jid, id string) {
+func (l *lead) beatFor(ctx context.Context, jid, id string) {
 	const interval = 5 * time.Second
 	for sleep(ctx, interval) {
-		_ = m.jobs.beat(ctx, id, wire.Run{JID: jid, Claim: ownClaim}) // There will be another.
+		_ = l.jobs.beat(ctx, id, wire.Run{JID: jid, Claim: ownClaim}) // There will be another.
 	}
 }
 

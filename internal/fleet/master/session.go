@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,41 +13,56 @@ import (
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/pki"
 	"brine/internal/fleet/wire"
+	"brine/internal/job"
 )
 
-const (
-	// strangerTime is how long a connection may stay without being let in.
-	strangerTime = 30 * time.Second
-	// rivalTime is how long a daemon has to show that it is alive when another comes with its key.
-	rivalTime = 5 * time.Second
-)
+// rivalTime is how long a daemon has to show that it is alive when another comes with its key.
+const rivalTime = 5 * time.Second
 
-// session is one connection from a minion. Every request on it is taken to come from id.
-type session struct {
-	*Master
-	peer *bus.Peer
-	// asked is set by the connection's one Hello. The fields below do not change once admitted is set.
-	asked, admitted   atomic.Bool
-	id, version, role string
-	// busy lets a connection have one pillar rendered at a time.
-	busy sync.Mutex
+var errNotDaemon = bus.Refuse("only a minion's daemon may join")
+
+// connection is a minion's, as the lead reaches it: through its own door, or through another master.
+type connection interface {
+	bus.Callee
+	// offer may be lost, and is made again until it is claimed.
+	offer(wire.JobOffer)
+	Context() context.Context
+	Alive() bool
+	Close()
 }
 
-func sessionRoutes() bus.Routes[*session] {
+// session is what the lead knows of one connection. Every request on it is taken to come from id.
+type session struct {
+	*lead
+	conn    connection
+	public  ed25519.PublicKey
+	address string
+	// The fields below do not change once admitted is set.
+	admitted          atomic.Bool
+	id, version, role string
+}
+
+// routes lists who answers each request of a minion or a syndic.
+type routes struct {
+	door                     bus.Routes[*door]
+	stranger, minion, syndic bus.Routes[*session]
+}
+
+func newRoutes() routes {
+	stranger := bus.Routes[*session]{}
+	bus.Route(stranger, wire.Enrol, (*session).enrol)
+	bus.Route(stranger, wire.AwaitKey, (*session).awaitKey)
+	return routes{door: doorRoutes(), stranger: stranger, minion: minionRoutes(), syndic: syndicRoutes()}
+}
+
+func minionRoutes() bus.Routes[*session] {
 	routes := bus.Routes[*session]{}
-	bus.Route(routes, wire.Enrol, (*session).enrol)
-	bus.Route(routes, wire.AwaitKey, (*session).awaitKey)
-	bus.Route(routes, wire.Join, (*session).join)
-	bus.Route(routes, wire.GetPillar, (*session).pillar)
 	bus.Route(routes, wire.Refreshed, (*session).refreshed)
 	bus.Route(routes, wire.GetCalls, (*session).calls)
 	bus.Route(routes, wire.GetTicket, (*session).ticket)
 	bus.Route(routes, wire.Claim, (*session).claim)
 	bus.Route(routes, wire.Beat, (*session).beat)
 	bus.Route(routes, wire.Return, (*session).result)
-	bus.Route(routes, wire.GetTree, (*session).tree)
-	bus.Route(routes, wire.GetHash, (*session).hash)
-	bus.Route(routes, wire.GetPart, (*session).part)
 	bus.Route(routes, wire.GetUpload, (*session).upload)
 	bus.Route(routes, wire.Started, (*session).started)
 	bus.Route(routes, wire.SendEvent, (*session).event)
@@ -59,35 +73,48 @@ func sessionRoutes() bus.Routes[*session] {
 	return routes
 }
 
-func (m *Master) newSession(peer *bus.Peer, routes, forSyndics bus.Routes[*session]) bus.Handler {
-	opened := &session{Master: m, peer: peer}
-	time.AfterFunc(strangerTime, func() {
-		if !opened.admitted.Load() {
-			peer.Close()
-		}
-	})
-	answer, answerSyndic := routes.For(opened), forSyndics.For(opened)
-	return func(ctx context.Context, method string, body []byte) ([]byte, error) {
-		if !opened.admitted.Load() && method != string(wire.Enrol) && method != string(wire.AwaitKey) {
-			return nil, bus.Refuse("the key has not been let in")
-		}
-		if len(body) > wire.MaxRequest && method != string(wire.Return) && method != string(wire.Relay) {
-			return nil, bus.Refuse("a request of %d bytes is past the limit of %d", len(body), wire.MaxRequest)
-		}
-		if opened.admitted.Load() && opened.role == wire.RoleSyndic {
-			return answerSyndic(ctx, method, body)
-		}
-		return answer(ctx, method, body)
+func (l *lead) seat(_ context.Context, of *door) (seat, error) {
+	return &session{lead: l, conn: of, public: of.Key, address: of.Address.String()}, nil
+}
+
+// Request implements bus.Callee.
+func (s *session) Request(ctx context.Context, method string, body []byte) ([]byte, error) {
+	switch {
+	case !s.admitted.Load():
+		return s.routes.stranger.Answer(ctx, s, method, body)
+	case s.role == wire.RoleSyndic:
+		return s.routes.syndic.Answer(ctx, s, method, body)
 	}
+	return s.routes.minion.Answer(ctx, s, method, body)
+}
+
+func (s *session) holds() bool {
+	return true
+}
+
+func (s *session) grains(context.Context) (job.Packed, error) {
+	return s.roster.look(s.id).facts.Grains, nil
+}
+
+func (s *session) store(ctx context.Context, told facts) error {
+	known := s.roster.look(s.id)
+	if known.daemon != s {
+		return errNotDaemon
+	}
+	if told.Pillar == nil {
+		told.Pillar = known.facts.Pillar
+	}
+	if err := s.roster.join(ctx, s, told); err != nil {
+		return err
+	}
+	s.jobs.offerAll(s.id)
+	return nil
 }
 
 func (s *session) enrol(ctx context.Context, hello wire.Hello) (wire.Welcome, error) {
-	if s.asked.Swap(true) {
-		return wire.Welcome{}, bus.Refuse("a connection may ask for only one id")
-	}
 	welcome, err := s.admit(ctx, hello)
 	if welcome.Refusal != "" && !welcome.Pending {
-		s.log.Warn("refused a minion", "id", fmt.Sprintf("%.255s", hello.ID), "address", s.peer.Address, "reason", welcome.Refusal)
+		s.log.Warn("refused a minion", "id", fmt.Sprintf("%.255s", hello.ID), "address", s.address, "reason", welcome.Refusal)
 	}
 	return welcome, err
 }
@@ -102,7 +129,7 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 	if hello.Role != wire.RoleMinion && (hello.Role != wire.RoleSyndic || !s.settings.OrderMasters) {
 		return refuse("the master takes minions, and syndics if order_masters is set, and this asks to be a %.20q", hello.Role)
 	}
-	status, err := s.keys.Ask(ctx, keys.Key{ID: hello.ID, Public: s.peer.Key, Role: hello.Role}, func() bool { return s.vouched(hello) })
+	status, err := s.keys.Ask(ctx, keys.Key{ID: hello.ID, Public: s.public, Role: hello.Role}, func() bool { return s.vouched(hello) })
 	if err == nil {
 		s.announceAuth(hello.ID, status)
 	}
@@ -118,26 +145,33 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 	case status == keys.Denied:
 		return refuse("the master has another key for the id %s; if this machine replaces that one, delete the old key there", hello.ID)
 	}
+	if err := s.enter(ctx, hello); err != nil {
+		return refuse("%v", err)
+	}
+	return wire.Welcome{Settings: s.machine.Config.Shared(), Clustered: s.cluster != nil}, nil
+}
+
+// enter admits the session, if its key is the accepted one and no other daemon has it.
+func (s *session) enter(ctx context.Context, hello wire.Hello) error {
 	var rival *session
 	if hello.Daemon {
 		if rival = s.roster.look(hello.ID).daemon; rival != nil && rival.answers(ctx, rivalTime) {
-			return refuse("another process with this key is connected, from %s; if this machine is a clone, give it its own id", rival.peer.Address)
+			return fmt.Errorf("another process with this key is connected, from %s; if this machine is a clone, give it its own id", rival.address)
 		}
 	}
 	s.id, s.role, s.version = hello.ID, hello.Role, fmt.Sprintf("%.40s", hello.Version)
 	if err := s.roster.enter(s, hello.Daemon, rival, s.settings.MaxMinions); err != nil {
-		return refuse("%v", err)
+		return err
 	}
 	if rival != nil {
-		rival.peer.Close()
+		rival.conn.Close()
 	}
-	s.peer.SetMaxBody(wire.MaxBody)
 	s.admitted.Store(true)
-	return wire.Welcome{Settings: s.machine.Config.Shared()}, nil
+	return nil
 }
 
 func (s *session) awaitKey(ctx context.Context, none wire.None) (wire.None, error) {
-	return none, s.keys.AwaitOperator(ctx, s.peer.Key)
+	return none, s.keys.AwaitOperator(ctx, s.public)
 }
 
 // vouched reports whether the minion holds the key that Salt accepted for its id, or that was seeded in the same place.
@@ -148,28 +182,24 @@ func (s *session) vouched(hello wire.Hello) bool {
 	}
 	// The table has checked that the id is one plain name.
 	accepted, err := pki.ReadPublic(filepath.Join(pki.SaltDir(s.machine.Config), string(keys.Accepted), hello.ID))
-	return err == nil && pki.Succession(hello.ID, s.peer.Key, s.key.Public().(ed25519.PublicKey)).SignedBy(accepted, hello.Proof)
+	return err == nil && pki.Succession(hello.ID, s.public, s.key.Public().(ed25519.PublicKey)).SignedBy(accepted, hello.Proof)
 }
 
 // answers reports whether the daemon replies in time.
 func (s *session) answers(ctx context.Context, patience time.Duration) bool {
-	if !s.peer.Alive() {
+	if !s.conn.Alive() {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_, err := wire.Ping.Call(ctx, s.peer.Link, wire.None{})
+	_, err := wire.Ping.Call(ctx, s.conn, wire.None{})
 	return err == nil
 }
 
-func (s *session) tree(ctx context.Context, query wire.TreeQuery) (wire.Tree, error) {
-	return s.files.Tree(ctx, query, s.jobs.releasedAt(query.JID, s.id))
-}
-
-func (s *session) hash(ctx context.Context, query wire.FileQuery) (wire.TreeEntry, error) {
-	return s.files.Hash(ctx, query)
-}
-
-func (s *session) part(ctx context.Context, query wire.FileQuery) ([]byte, error) {
-	return s.files.Part(ctx, query)
+// refreshed passes word from `brine call` to the daemon with the same key.
+func (s *session) refreshed(ctx context.Context, none wire.None) (wire.None, error) {
+	if daemon := s.roster.ready(s.id); daemon != nil && daemon != s {
+		return wire.Refresh.Call(ctx, daemon.conn, none)
+	}
+	return none, nil
 }

@@ -34,20 +34,20 @@ func syndicRoutes() bus.Routes[*session] {
 
 // resolve returns a request's targets in order: this master's own, and those that each syndic lists.
 // A syndic that does not answer is a target itself, which never starts, so that the job cannot pass for a success.
-func (m *Master) resolve(ctx context.Context, request job.Request) ([]string, error) {
-	nodegroups := cmp.Or(request.Nodegroups, m.settings.Nodegroups)
-	minions, err := m.matchWith(nodegroups, request.TargetType, request.Target, request.Delimiter)
+func (l *lead) resolve(ctx context.Context, request job.Request) ([]string, error) {
+	nodegroups := cmp.Or(request.Nodegroups, l.settings.Nodegroups)
+	minions, err := l.matchWith(nodegroups, request.TargetType, request.Target, request.Delimiter)
 	if err != nil {
 		return nil, err
 	}
 	listed := request.TargetType == "list"
 	namesItsTargets := listed || request.TargetType == "glob" && len(minions) == 1 && !glob.IsPattern(value.Str(request.Target))
-	known := slices.DeleteFunc(slices.Clone(minions), func(id string) bool { return !m.keys.IsMinion(id) })
-	if syndics := m.keys.Syndics(); m.settings.OrderMasters && len(syndics) > 0 && (!namesItsTargets || len(known) < len(minions)) {
+	known := slices.DeleteFunc(slices.Clone(minions), func(id string) bool { return !l.keys.IsMinion(id) })
+	if syndics := l.keys.Syndics(); l.settings.OrderMasters && len(syndics) > 0 && (!namesItsTargets || len(known) < len(minions)) {
 		// The arguments go only to the syndics that have a target.
 		query := job.Request{Calls: job.Calls{{Function: request.Calls[0].Function}}, Target: request.Target, TargetType: request.TargetType,
 			Delimiter: request.Delimiter, Nodegroups: nodegroups}
-		behind, silent, err := m.askSyndics(ctx, syndics, query)
+		behind, silent, err := l.askSyndics(ctx, syndics, query)
 		if err != nil {
 			return nil, err
 		}
@@ -62,22 +62,22 @@ func (m *Master) resolve(ctx context.Context, request job.Request) ([]string, er
 	return slices.Compact(known), nil
 }
 
-func (m *Master) askSyndics(ctx context.Context, syndics []string, query job.Request) (behind, silent []string, err error) {
+func (l *lead) askSyndics(ctx context.Context, syndics []string, query job.Request) (behind, silent []string, err error) {
 	lists, faults := make([][]string, len(syndics)), make([]error, len(syndics))
 	var asking sync.WaitGroup
 	for i, id := range syndics {
-		asking.Go(func() { lists[i], faults[i] = m.askSyndic(ctx, id, query) })
+		asking.Go(func() { lists[i], faults[i] = l.askSyndic(ctx, id, query) })
 	}
 	asking.Wait()
 	owners := map[string]string{}
 	for i, id := range syndics {
 		if faults[i] != nil {
-			m.log.Warn("a syndic did not list its targets", "syndic", id, "error", faults[i])
+			l.log.Warn("a syndic did not list its targets", "syndic", id, "error", faults[i])
 			silent = append(silent, id)
 		}
 		for _, minion := range lists[i] {
 			// A minion that two syndics have stays with the one that it was behind.
-			if keys.CheckID(minion) == nil && !m.keys.IsMinion(minion) && (owners[minion] == "" || m.roster.look(minion).behind == id) {
+			if keys.CheckID(minion) == nil && !l.keys.IsMinion(minion) && (owners[minion] == "" || l.roster.look(minion).behind == id) {
 				owners[minion] = id
 			}
 		}
@@ -85,17 +85,17 @@ func (m *Master) askSyndics(ctx context.Context, syndics []string, query job.Req
 	for minion := range owners {
 		behind = append(behind, minion)
 	}
-	return behind, silent, m.roster.placeBehind(ctx, owners)
+	return behind, silent, l.roster.placeBehind(ctx, owners)
 }
 
-func (m *Master) askSyndic(ctx context.Context, id string, query job.Request) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, m.settings.SyndicWait)
+func (l *lead) askSyndic(ctx context.Context, id string, query job.Request) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, l.settings.SyndicWait)
 	defer cancel()
 	for {
-		if syndic := m.roster.ready(id); syndic != nil {
-			return wire.ListTargets.Call(ctx, syndic.peer.Link, query)
+		if syndic := l.roster.ready(id); syndic != nil {
+			return wire.ListTargets.Call(ctx, syndic.conn, query)
 		}
-		if away, why := m.roster.presence(id); away > awayTime || !sleep(ctx, 50*time.Millisecond) {
+		if away, why := l.roster.presence(id); away > awayTime || !sleep(ctx, 50*time.Millisecond) {
 			return nil, errors.New(why)
 		}
 	}

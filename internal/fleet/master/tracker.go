@@ -58,7 +58,7 @@ func (t *tracker) unlock() {
 	t.outbox = nil
 	t.mutex.Unlock()
 	for _, made := range outbox {
-		_ = wire.Offer.Tell(made.to.peer.Link, made.JobOffer) // It is made again until it is claimed.
+		made.to.conn.offer(made.JobOffer)
 	}
 }
 
@@ -247,17 +247,6 @@ func (t *tracker) openFor(jid, minion string) *job.Job {
 		return open.record
 	}
 	return nil
-}
-
-// releasedAt returns when a job was released to a minion, or now if that is not known.
-func (t *tracker) releasedAt(jid, minion string) time.Time {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	// A job that was held for a minion runs with today's files.
-	if _, place := t.slot(jid, minion); place != nil && time.Since(place.released) < time.Minute {
-		return place.released
-	}
-	return time.Now()
 }
 
 // attached reports whether an unfinished job has a file attached.

@@ -26,7 +26,7 @@ func (m *Minion) Call(ctx context.Context, wanted job.Call, patience time.Durati
 	// The return is delivered even after Ctrl-C.
 	sending, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	m.uplink.set(link, nil)
+	m.uplink.Set(link, nil)
 	go m.stayConnected(sending, link, func(context.Context, *bus.Link) error { return nil })
 	ticket, err := wire.GetTicket.Ask(ctx, m.inJob, wire.None{})
 	if err != nil {

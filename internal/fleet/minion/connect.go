@@ -7,7 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
+	"slices"
+	"strings"
 	"time"
 
 	"brine/internal/config"
@@ -29,46 +30,16 @@ var errAskAgain = errors.New("the key was waiting to be accepted")
 
 // uplink holds the connection to the master, while there is one.
 type uplink struct {
+	bus.Line
 	// patience is how long a job waits for the master to give it a file or a pillar.
 	patience time.Duration
-
-	mutex sync.Mutex
-	link  *bus.Link
-	// changed, if someone waits, is closed when there is a new link.
-	changed chan struct{}
-	fault   error
-}
-
-func (u *uplink) set(link *bus.Link, fault error) {
-	u.mutex.Lock()
-	defer u.mutex.Unlock()
-	if u.link, u.fault = link, fault; link != nil && u.changed != nil {
-		close(u.changed)
-		u.changed = nil
-	}
-}
-
-// current returns the link or, if there is none, what to wait on and why.
-func (u *uplink) current() (*bus.Link, <-chan struct{}, error) {
-	u.mutex.Lock()
-	defer u.mutex.Unlock()
-	if u.link != nil && u.link.Context().Err() == nil {
-		return u.link, nil, nil
-	}
-	if u.changed == nil {
-		u.changed = make(chan struct{})
-	}
-	if u.fault == nil {
-		return nil, u.changed, bus.ErrClosed
-	}
-	return nil, u.changed, u.fault
 }
 
 // retry runs try until it succeeds or is refused, or until it has failed for longer than patience, if that is positive.
 func (u *uplink) retry(ctx context.Context, patience time.Duration, try func(*bus.Link) error) error {
 	var failingSince time.Time
 	for pause := firstPause; ; pause = min(2*pause, lastPause) {
-		link, changed, err := u.current()
+		link, changed, err := u.Current()
 		if link != nil {
 			if err = try(link); err == nil || bus.Refused(err) {
 				return err
@@ -104,8 +75,26 @@ func (m *Minion) untilAnswered(ctx context.Context, try func(*bus.Link) error) e
 	return m.uplink.retry(ctx, 0, try)
 }
 
-// connect makes one connection, on which the master has let this minion in.
+// connect makes one connection, on which a master has let this minion in. It tries each master at most once.
 func (m *Minion) connect(ctx context.Context) (*bus.Link, error) {
+	var faults []error
+	for range m.masters.addresses {
+		link, err := m.connectNext(ctx)
+		// Every master of a cluster would have a pending key wait.
+		if err == nil || errors.Is(err, errAskAgain) {
+			m.masters.failures = 0
+			return link, err
+		}
+		if faults = append(faults, err); ctx.Err() != nil {
+			break
+		}
+	}
+	// In one order, so that the same faults are reported once.
+	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return nil, errors.Join(faults...)
+}
+
+func (m *Minion) connectNext(ctx context.Context) (*bus.Link, error) {
 	var master ed25519.PublicKey
 	routes := bus.Routes[*Minion]{}
 	if m.daemon {
@@ -117,7 +106,9 @@ func (m *Minion) connect(ctx context.Context) (*bus.Link, error) {
 	if m.relay != nil {
 		handler = m.relay
 	}
-	link, err := bus.Dial(ctx, bus.DialOptions{Address: m.address, Certificate: m.certificate, Handler: handler,
+	dialling, cancel := context.WithTimeoutCause(ctx, m.masters.next(), errors.New("it did not answer in time"))
+	defer cancel()
+	link, err := bus.Dial(dialling, bus.DialOptions{Address: m.masters.address(), Certificate: m.certificate, Handler: handler,
 		Verify: func(certificate *x509.Certificate) error {
 			var ok bool
 			if master, ok = certificate.PublicKey.(ed25519.PublicKey); !ok {
@@ -131,7 +122,7 @@ func (m *Minion) connect(ctx context.Context) (*bus.Link, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the master at %s: %w", m.address, err)
+		return nil, fmt.Errorf("cannot use the master at %s: %w", m.masters.address(), err)
 	}
 	return link, nil
 }
@@ -156,7 +147,7 @@ func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.Publi
 		if !m.daemon {
 			return pending
 		}
-		m.report(fmt.Errorf("cannot use the master at %s: %w", m.address, pending))
+		m.report(fmt.Errorf("cannot use the master at %s: %w", m.masters.address(), pending))
 		waiting, cancel := context.WithTimeout(ctx, jitter(max(m.settings.AcceptanceWait, firstPause)))
 		defer cancel()
 		if _, err := wire.AwaitKey.Call(waiting, link, wire.None{}); err != nil && waiting.Err() == nil {
@@ -165,6 +156,8 @@ func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.Publi
 		return errAskAgain
 	case welcome.Refusal != "":
 		return &bus.Refusal{Reason: welcome.Refusal}
+	case m.masters.several() && !welcome.Clustered:
+		return bus.Refuse("it is not of a cluster, so no other master could take its jobs' returns; set cluster_id there, or name only one master here")
 	default:
 		return m.adoptSettings(welcome.Settings)
 	}
@@ -183,12 +176,12 @@ func (m *Minion) stayConnected(ctx context.Context, link *bus.Link, connected fu
 				backoff, m.reported = firstPause, ""
 			}
 		}
-		m.uplink.set(nil, err)
+		m.uplink.Set(nil, err)
 		pause := backoff
 		switch {
 		case errors.Is(err, errAskAgain) || ctx.Err() != nil:
 			continue
-		case bus.Refused(err):
+		case bus.Refused(err) && !m.masters.several():
 			pause = refusedPause
 		}
 		m.report(err)
@@ -211,7 +204,7 @@ func (m *Minion) report(err error) {
 func (m *Minion) use(ctx context.Context, link *bus.Link, connected func(context.Context, *bus.Link) error) error {
 	defer link.Close()
 	defer context.AfterFunc(ctx, link.Close)()
-	m.uplink.set(link, nil)
+	m.uplink.Set(link, nil)
 	// Returns flow even while this fails, as it does when the master's disk is full.
 	err := m.uplink.retry(link.Context(), 0, func(*bus.Link) error {
 		err := connected(ctx, link)
@@ -221,9 +214,9 @@ func (m *Minion) use(ctx context.Context, link *bus.Link, connected func(context
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot use the master at %s: %w", m.address, err)
+		return fmt.Errorf("cannot use the master at %s: %w", m.masters.address(), err)
 	}
-	m.log.Info("connected", "master", m.address)
+	m.log.Info("connected", "master", m.masters.address())
 	<-link.Context().Done()
-	return fmt.Errorf("the master at %s: %w", m.address, context.Cause(link.Context()))
+	return fmt.Errorf("the master at %s: %w", m.masters.address(), context.Cause(link.Context()))
 }

@@ -2,18 +2,14 @@
 package minion
 
 import (
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"path/filepath"
 	"runtime/debug"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,15 +24,10 @@ import (
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/pki"
 	"brine/internal/host/grains"
-	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 )
 
 type settings struct {
-	Masters     []string `salt:"master"`
-	MasterType  string   `salt:"master_type" default:"str"`
-	PublishPort int      `salt:"publish_port" default:"4505"`
-	BrinePort   int      `salt:"brine_port"`
 	// AcceptanceWait is how long a daemon whose key is pending waits for an operator before it asks again.
 	AcceptanceWait time.Duration `salt:"acceptance_wait_time" default:"10"`
 	// MaxJobs, if positive, is how many jobs run at once. The rest are claimed, and wait.
@@ -48,22 +39,6 @@ type settings struct {
 	TopFile       string   `salt:"top_file"`
 	MineEnabled   bool     `salt:"mine_enabled" default:"true"`
 	MineMinutes   float64  `salt:"mine_interval" default:"60"`
-}
-
-// address checks the settings that name the master.
-func (s settings) address(from *config.Config) (string, error) {
-	if s.MasterType != "str" && s.MasterType != "failover" && s.MasterType != "distributed" {
-		return "", from.Errorf("master_type", "the master_type %q %w", s.MasterType, bind.ErrUnsupported)
-	}
-	if len(s.Masters) != 1 {
-		return "", from.Errorf("master", "a list of %d masters %w; name one", len(s.Masters), bind.ErrUnsupported)
-	}
-	// A port here is Salt's second one, master_port, for which Brine has no use.
-	host, _, err := net.SplitHostPort(s.Masters[0])
-	if err != nil {
-		host = strings.Trim(s.Masters[0], "[]")
-	}
-	return net.JoinHostPort(host, strconv.Itoa(cmp.Or(s.BrinePort, s.PublishPort))), nil
 }
 
 // Minion is one process's use of a minion's key. Use it for either Serve or Call, once.
@@ -81,7 +56,7 @@ type Minion struct {
 	id          string
 	key         ed25519.PrivateKey
 	certificate tls.Certificate
-	address     string
+	masters     *masters
 	daemon      bool
 	// relay, for a syndic, answers the master's requests.
 	relay        bus.Handler
@@ -118,7 +93,7 @@ func New(machine *call.Machine) (*Minion, error) {
 	minion := &Minion{WhenIdle: debug.FreeOSMemory, base: machine, settings: chosen, log: machine.Log, id: grains.MinionID(from), journal: journal.Of(from), held: map[string]bool{}}
 	minion.machine.Store(machine)
 	gathered, grainsErr := machine.NewGrains(minion.id)
-	minion.address, err = chosen.address(from)
+	minion.masters, err = readMasters(from)
 	if err := errors.Join(err, grainsErr, keys.CheckID(minion.id)); err != nil {
 		return nil, err
 	}

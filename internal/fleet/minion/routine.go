@@ -112,7 +112,7 @@ func (r *routine) startBeacons(wanted *value.Dict) {
 // runScheduled does not wait for a master that is away: the job runs on time, and is recorded when the master is back.
 func (m *Minion) runScheduled(name string, entry *schedule.Entry) {
 	calls := job.Calls{entry.Call()}
-	if link, _, _ := m.uplink.current(); link != nil && entry.Record {
+	if link, _, _ := m.uplink.Current(); link != nil && entry.Record {
 		asking, cancel := context.WithTimeout(m.working, 10*time.Second)
 		ticket, err := wire.GetTicket.Call(asking, link, wire.None{})
 		if cancel(); err == nil {

@@ -216,7 +216,7 @@ func (t *task) lookAfter(ctx context.Context) {
 			t.stop(signal)
 		}
 		now := t.progress.Load()
-		link, _, _ := t.uplink.current()
+		link, _, _ := t.uplink.Current()
 		if quiet := time.Since(toldAt); offered && link != nil && (quiet >= beatInterval || quiet >= progressInterval && now != told) {
 			beat := t.entry.Run
 			if now != nil {

@@ -12,9 +12,11 @@ import (
 	"os"
 	"time"
 
+	"brine/internal/fleet/acl"
 	"brine/internal/fleet/events"
 	"brine/internal/fleet/keys"
 	"brine/internal/job"
+	"brine/internal/lang/value"
 )
 
 // ErrNoMaster means that nothing listens on the socket, so nothing was asked.
@@ -26,6 +28,8 @@ var ErrLost = errors.New("the master stopped before it answered")
 // A follower waits this long for a master that has stopped to come back.
 const resumeTime = 10 * time.Minute
 
+const resumeRunner = "state.resume"
+
 // Client implements Service over the socket.
 type Client struct {
 	// Sockets are tried in order.
@@ -33,23 +37,33 @@ type Client struct {
 	// Patience is how long to wait for a master that may be starting.
 	Patience time.Duration
 	Log      *slog.Logger
+	// Lead, if set, connects to a cluster's lead, in place of the sockets. Another soon takes the place of one that is lost.
+	Lead func(context.Context) (net.Conn, error)
 
 	principal *Principal
 }
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
+	connect := c.Lead
+	if connect == nil {
+		connect = c.dialSockets
+	}
 	for start := time.Now(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		for _, path := range c.Sockets {
-			conn, err := viaShortPath(path, func(path string) (net.Conn, error) { return net.Dial("unix", path) })
-			if err == nil || errors.Is(err, os.ErrPermission) {
-				return conn, err
-			}
-		}
-		if time.Since(start) >= c.Patience {
-			return nil, fmt.Errorf("%w: nothing listens on %s; start it with `brine master`", ErrNoMaster, c.Sockets[0])
+		if conn, err := connect(ctx); err == nil || errors.Is(err, os.ErrPermission) || time.Since(start) >= c.Patience {
+			return conn, err
 		}
 	}
 	return nil, context.Cause(ctx)
+}
+
+func (c *Client) dialSockets(context.Context) (net.Conn, error) {
+	for _, path := range c.Sockets {
+		conn, err := viaShortPath(path, func(path string) (net.Conn, error) { return net.Dial("unix", path) })
+		if err == nil || errors.Is(err, os.ErrPermission) {
+			return conn, err
+		}
+	}
+	return nil, fmt.Errorf("%w: nothing listens on %s; start it with `brine master`", ErrNoMaster, c.Sockets[0])
 }
 
 // ask sends a request and its content, if any, passes each reply but the last to each, and returns the last.
@@ -65,7 +79,7 @@ func (c *Client) ask(ctx context.Context, asked request, content io.Reader, each
 	if err = write(conn, asked); err == nil && content != nil {
 		err = sendChunks(conn, content)
 	}
-	if _, refused := errors.AsType[*net.OpError](err); err != nil && !refused {
+	if _, refused := errors.AsType[*net.OpError](err); err != nil && !refused && !errors.Is(err, io.ErrClosedPipe) {
 		return reply{}, err
 	}
 	for from := bufio.NewReaderSize(conn, 64<<10); ; {
@@ -100,13 +114,45 @@ func sendChunks(to io.Writer, content io.Reader) error {
 	}
 }
 
-// Start implements job.Client.
+// askToStart is ask for what makes a job. It gives the job's id, which the master tells before it stores the job, with an error too.
+func (c *Client) askToStart(ctx context.Context, asked request) (reply, error) {
+	var foretold string
+	got, err := c.ask(ctx, asked, nil, func(early reply) error {
+		foretold = cmp.Or(foretold, early.Started.JID)
+		return job.Foretell(ctx, early.Started.JID)
+	})
+	got.Started.JID = cmp.Or(got.Started.JID, foretold)
+	return got, err
+}
+
+// Start implements job.Client. If the master stops as it stores the job, the next is asked whether it has it.
 func (c *Client) Start(ctx context.Context, wanted job.Request) (job.Started, error) {
-	got, err := c.ask(ctx, request{Ask: askStart, Job: wanted}, nil, nil)
-	if errors.Is(err, ErrLost) {
-		err = fmt.Errorf("%w; the job may have been stored, so look in jobs.list_jobs before running it again", err)
+	got, err := c.askToStart(ctx, request{Ask: askStart, Job: wanted})
+	if err == nil {
+		return got.Started, nil
 	}
-	return got.Started, err
+	if !errors.Is(err, ErrLost) {
+		return job.Started{}, err
+	}
+	if found := (job.Started{JID: got.Started.JID}); found.JID != "" {
+		_, lookErr := c.patient().Inspect(ctx, Look{JID: found.JID}, func(seen Sighting) error {
+			found.Minions = append(found.Minions, seen.Target.Minion)
+			return nil
+		})
+		if lookErr == nil {
+			return found, nil
+		}
+	}
+	return job.Started{}, fmt.Errorf("%w; the job may have been stored, so look in jobs.list_jobs before running it again", err)
+}
+
+// patient returns a client that waits for the next master, after one has stopped.
+func (c *Client) patient() *Client {
+	c.Log.Warn("the master has stopped; jobs go on, and this waits for the master to come back")
+	time.Sleep(100 * time.Millisecond)
+	waiting := *c
+	waiting.Patience = resumeTime
+	return &waiting
 }
 
 // Follow implements job.Client. If the master stops, it waits for the next, and goes on from the store.
@@ -116,15 +162,10 @@ func (c *Client) Follow(ctx context.Context, jid string, each func(job.Target) e
 }
 
 func (c *Client) askAcrossRestarts(ctx context.Context, asked request, each func(reply) error) error {
-	patient := *c
-	for {
-		_, err := patient.ask(ctx, asked, nil, each)
-		if !errors.Is(err, ErrLost) {
+	for asking := c; ; asking = c.patient() {
+		if _, err := asking.ask(ctx, asked, nil, each); !errors.Is(err, ErrLost) {
 			return err
 		}
-		c.Log.Warn("the master has stopped; jobs go on, and this waits for the master to come back")
-		patient.Patience = resumeTime
-		time.Sleep(100 * time.Millisecond)
 	}
 }
 
@@ -136,15 +177,31 @@ func (c *Client) Cancel(ctx context.Context, jid string) ([]string, error) {
 
 // Runner implements Service. It gives the jid with an error too, if the runner was recorded.
 func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (string, job.Return, error) {
-	var foretold string
-	got, err := c.ask(ctx, request{Ask: askRunner, Runner: runner, Async: async}, nil, func(early reply) error {
-		foretold = cmp.Or(foretold, early.Started.JID)
-		return nil
-	})
-	if errors.Is(err, ErrLost) && foretold != "" {
-		err = fmt.Errorf("%w; when it is back, `brine run state.resume %s` goes on with an orchestration", err, foretold)
+	got, err := c.askToStart(ctx, request{Ask: askRunner, Runner: runner, Async: async})
+	jid := got.Started.JID
+	if !errors.Is(err, ErrLost) || jid == "" {
+		return jid, got.Return, err
 	}
-	return cmp.Or(got.Started.JID, foretold), got.Return, err
+	if c.Lead != nil && !async {
+		resumed, resumeErr := c.resume(ctx, jid, runner)
+		if !errors.Is(resumeErr, acl.ErrDenied) {
+			return jid, resumed, resumeErr
+		}
+	}
+	return jid, job.Return{}, fmt.Errorf("%w; when it is back, `brine run %s %s` goes on with an orchestration", err, resumeRunner, jid)
+}
+
+// resume has the next lead go on with a runner that was interrupted.
+func (c *Client) resume(ctx context.Context, jid string, runner job.Call) (job.Return, error) {
+	if runner.Function != resumeRunner {
+		runner = job.Call{Function: resumeRunner, Args: []value.Value{jid}}
+	}
+	for {
+		got, err := c.patient().ask(ctx, request{Ask: askRunner, Runner: runner}, nil, func(reply) error { return nil })
+		if !errors.Is(err, ErrLost) {
+			return got.Return, err
+		}
+	}
 }
 
 // Events implements Service. If the master stops, it waits for the next.

@@ -106,6 +106,8 @@ func (r refusal) Unwrap() error { return r.cause }
 
 func (r reply) failure() error {
 	switch {
+	case r.Lost:
+		return ErrLost
 	case r.Denied:
 		return refusal{r.Error, acl.ErrDenied}
 	case r.NotFound:

@@ -90,6 +90,8 @@ type reply struct {
 	Listening bool   `msg:"listening"`
 	Denied    bool   `msg:"denied"`
 	NotFound  bool   `msg:"not_found"`
+	// Lost says that the master passed the request on to its cluster's lead, which stopped before it answered.
+	Lost bool `msg:"lost"`
 
 	Started  job.Started  `msg:"started"`
 	Target   job.Target   `msg:"target"`

@@ -1,11 +1,9 @@
 package operator
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -14,16 +12,13 @@ import (
 	"time"
 
 	"brine/internal/fleet/acl"
-	"brine/internal/fleet/events"
 	"brine/internal/host/account"
-	"brine/internal/job"
 )
 
 // Anyone on the machine can connect, so what a user who is not an admin can hold is bounded.
 const (
 	maxConnectionsPerUser = 64
 	maxUserRequest        = 4 << 20
-	requestTime           = 30 * time.Second
 )
 
 // Listen makes the socket. The caller must hold the master's lock, since this removes an earlier master's socket.
@@ -60,18 +55,7 @@ func Serve(ctx context.Context, listener *net.UnixListener, as func(acl.User) Se
 			continue
 		}
 		serving.Go(func() {
-			defer conn.Close()
-			defer context.AfterFunc(ctx, func() { conn.Close() })()
-			answer, err := shared.serve(ctx, conn)
-			// A master that is stopping says nothing, so that a follower waits for the next.
-			if ctx.Err() != nil {
-				return
-			}
-			if answer.Done = true; err != nil {
-				answer.Error, answer.NoMatch = err.Error(), errors.Is(err, job.ErrNoMatch)
-				answer.Denied, answer.NotFound = errors.Is(err, acl.ErrDenied), errors.Is(err, job.ErrNotFound)
-			}
-			_ = write(conn, answer) // The caller may have left.
+			converse(ctx, conn, func(to *replies) (reply, error) { return shared.serve(ctx, conn, to) })
 		})
 	}
 	serving.Wait()
@@ -84,12 +68,7 @@ func (s *server) count(uid, change int) int {
 	return s.open[uid]
 }
 
-func (s *server) serve(ctx context.Context, conn *net.UnixConn) (_ reply, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a fault in Brine, please report it: %v", cause)
-		}
-	}()
+func (s *server) serve(ctx context.Context, conn *net.UnixConn, to *replies) (reply, error) {
 	uid, err := peerUID(conn)
 	if err != nil {
 		return reply{}, err
@@ -104,83 +83,15 @@ func (s *server) serve(ctx context.Context, conn *net.UnixConn) (_ reply, err er
 	if found, err := new(account.Directory).User(ctx, user.Name); err == nil {
 		user.Name = found.Name
 	}
-	from := bufio.NewReader(conn)
-	_ = conn.SetReadDeadline(time.Now().Add(requestTime))
-	asked, err := read[request](from, limit)
-	if err != nil {
-		return reply{}, err
-	}
-	_ = conn.SetReadDeadline(time.Time{})
-	if asked.Protocol != protocol {
-		return reply{}, errors.New("the master is of another release than this command; restart it")
-	}
-	if user.Sudoer = asked.Sudoer; asked.For != nil {
+	return answer(ctx, conn, to, limit, func(asked request) (Service, error) {
+		if user.Sudoer = asked.Sudoer; asked.For == nil {
+			return s.as(user), nil
+		}
 		if !user.Admin {
-			return reply{}, fmt.Errorf("%w: only root and the master's user may act for someone else", acl.ErrDenied)
+			return nil, fmt.Errorf("%w: only root and the master's user may act for someone else", acl.ErrDenied)
 		}
-		user = asked.For.user()
-	}
-	if asked.Ask == askUpload {
-		hash, err := s.as(user).Upload(ctx, &chunks{from: from})
-		return reply{Hash: hash}, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		_, _ = from.ReadByte() // Returns when the caller leaves.
-		cancel()
-	}()
-	return answer(ctx, s.as(user), asked, conn)
-}
-
-func answer(ctx context.Context, service Service, asked request, to io.Writer) (last reply, err error) {
-	switch asked.Ask {
-	case askStart:
-		last.Started, err = service.Start(ctx, asked.Job)
-	case askFollow:
-		err = service.Follow(ctx, asked.JID, func(target job.Target) error { return write(to, reply{Target: target}) })
-	case askCancel:
-		last.Started.Minions, err = service.Cancel(ctx, asked.JID)
-	case askRunner:
-		ctx = job.Foretelling(ctx, func(jid string) error { return write(to, reply{Started: job.Started{JID: jid}}) })
-		last.Started.JID, last.Return, err = service.Runner(ctx, asked.Runner, asked.Async)
-	case askEvents:
-		ctx = events.OnListening(ctx, func() error { return write(to, reply{Listening: true}) })
-		err = service.Events(ctx, asked.Tags, func(event events.Event) error { return write(to, reply{Event: event}) })
-	case askKeys:
-		last.Keys, err = service.Keys(ctx)
-	case askMoveKeys:
-		last.Keys, err = service.MoveKeys(ctx, asked.Keys, asked.To)
-	case askJobs:
-		last.Jobs, err = service.Jobs(ctx, asked.Search)
-	case askInspect:
-		last.Record, err = service.Inspect(ctx, asked.Look, func(seen Sighting) error { return write(to, reply{Target: seen.Target, Progress: seen.Progress}) })
-	case askHook:
-		err = service.Hook(ctx, asked.Tags, asked.Data)
-	default:
-		err = fmt.Errorf("the master does not know the request %.40q; restart it if Brine was upgraded", asked.Ask)
-	}
-	return last, err
-}
-
-// chunks reads an upload. One that is cut short is an error, and not a shorter file.
-type chunks struct {
-	from   *bufio.Reader
-	unread []byte
-}
-
-func (c *chunks) Read(into []byte) (count int, err error) {
-	if len(c.unread) == 0 {
-		if c.unread, err = read[[]byte](c.from, maxUserRequest); err != nil {
-			return 0, io.ErrUnexpectedEOF
-		}
-		if len(c.unread) == 0 {
-			return 0, io.EOF
-		}
-	}
-	count = copy(into, c.unread)
-	c.unread = c.unread[count:]
-	return count, nil
+		return s.as(asked.For.user()), nil
+	})
 }
 
 func peerUID(conn *net.UnixConn) (uid int, err error) {

@@ -127,15 +127,10 @@ func Sweep(ctx context.Context, store *sqlstore.Store, jobs job.Store) error {
 		if len(targets) > 0 && targets[0].State != job.StateReturned {
 			continue
 		}
-		steps, err := store.Records(ctx, stepsBank+jid)
-		if err != nil {
+		if err := store.RemoveBank(ctx, stepsBank+jid); err != nil {
 			return err
 		}
-		gone := []sqlstore.Record{{Bank: indexBank, Name: jid}}
-		for name := range steps {
-			gone = append(gone, sqlstore.Record{Bank: stepsBank + jid, Name: name})
-		}
-		if err := store.Save(ctx, gone...); err != nil {
+		if err := store.Save(ctx, sqlstore.Record{Bank: indexBank, Name: jid}); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/config"
 	"brine/internal/fleet/operator"
+	"brine/internal/fleet/runners"
 	"brine/internal/fleet/wheel"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
@@ -149,16 +150,16 @@ type CallRunner struct {
 
 // Run implements call.Function.
 func (a CallRunner) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	var service operator.Service
-	service, err := masterOf(ctx)
-	if err != nil {
+	service, onMaster := runners.From[operator.Service](ctx)
+	if !onMaster {
 		settings, err := config.Read(env.Config.Dir, config.Master, nil)
 		if err != nil {
 			return nil, err
 		}
-		service = &operator.Client{Sockets: []string{operator.SocketPath(settings)}, Log: env.Log}
+		service = &operator.Client{Sockets: operator.SocketsFor(settings), Log: env.Log}
 	}
 	var result job.Result
+	var err error
 	if env.Function == "saltutil.wheel" {
 		result.Value, err = wheel.Call(ctx, service, a.call())
 		a.Full = true

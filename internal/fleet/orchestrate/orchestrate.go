@@ -44,7 +44,7 @@ func IsResumable(runner string) bool {
 }
 
 func masterOf(ctx context.Context) (runners.Master, error) {
-	master, ok := runners.From(ctx)
+	master, ok := runners.From[runners.Master](ctx)
 	if !ok {
 		return nil, errNotOnMaster
 	}

@@ -21,12 +21,24 @@ import (
 
 // SaltDir is the folder of Salt's keys for the same role. Brine only reads it.
 func SaltDir(settings *config.Config) string {
+	if inSaltCluster(settings) {
+		return settings.Text("cluster_pki_dir")
+	}
 	return settings.UnderRoot("pki_dir")
+}
+
+func inSaltCluster(settings *config.Config) bool {
+	return settings.Role == config.Master && settings.Text("cluster_id") != "" && settings.Text("cluster_pki_dir") != ""
 }
 
 // SaltKey returns the private key that Salt has for the same role, or nil if it has none.
 func SaltKey(settings *config.Config) (crypto.Signer, error) {
-	key, err := ReadPrivate(filepath.Join(SaltDir(settings), string(settings.Role)+".pem"))
+	// The minions of a Salt cluster know its masters by the cluster's key.
+	name := string(settings.Role)
+	if inSaltCluster(settings) {
+		name = "cluster"
+	}
+	key, err := ReadPrivate(filepath.Join(SaltDir(settings), name+".pem"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -2,12 +2,8 @@ package runners
 
 import (
 	"context"
-	"errors"
 
 	"brine/internal/call"
-	"brine/internal/compile/gitfs"
-	"brine/internal/compile/pillar"
-	"brine/internal/compile/roots"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 )
@@ -19,17 +15,7 @@ type Update struct {
 
 // Run implements call.Function.
 func (Update) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	var remotes []*gitfs.Remote
-	if files, ok := env.Files.(*roots.Roots); ok && env.Function == "fileserver.update" {
-		remotes = files.Remotes
-	} else if pillars, ok := env.Pillars.(*pillar.Compiler); ok {
-		remotes = pillars.Remotes
-	}
-	var faults []error
-	for _, remote := range remotes {
-		faults = append(faults, remote.Update(ctx, 0))
-	}
-	return true, errors.Join(faults...)
+	return true, masterOf(ctx).FetchGit(ctx, env.Function == "git_pillar.update")
 }
 
 // Environments lists those of the master's files.

@@ -3,6 +3,7 @@ package runners
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"brine/internal/call"
@@ -136,4 +137,18 @@ func (Versions) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	}
 	groups.Set("Master", config.Version)
 	return groups, err
+}
+
+// Masters shows the masters of a cluster that are in touch with its lead: which one leads, their releases, and how many minions each holds.
+type Masters struct{}
+
+// Run implements call.Function.
+func (Masters) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
+	members := masterOf(ctx).Masters()
+	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.ID, b.ID) })
+	shown := value.NewList()
+	for _, member := range members {
+		shown.Append(value.DictOf("id", member.ID, "lead", member.Leads, "minions", member.Minions, "version", member.Version))
+	}
+	return shown, nil
 }

@@ -25,6 +25,8 @@ type Master interface {
 	LastBeat(jid, minion string) wire.Run
 	// Presence says which of a target's minions are connected or, if ping is positive, answer within that time.
 	Presence(ctx context.Context, kind string, target value.Value, ping time.Duration) ([]Presence, error)
+	// Masters lists those of the cluster that are in touch with its lead, or this one alone.
+	Masters() []Member
 	// Pillar renders a minion's pillar, with grains laid over those that it has reported.
 	Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error)
 	// Grains returns those that a minion last reported.
@@ -33,6 +35,8 @@ type Master interface {
 	Local(ctx context.Context, jid string, journal call.Journal, request job.Call) (job.Result, error)
 	// Resume gives a runner's return: by waiting for it, from the store, or by running an interrupted orchestration again.
 	Resume(ctx context.Context, jid string) (job.Return, error)
+	// FetchGit has every master fetch the repositories of its files, or those of its pillar.
+	FetchGit(ctx context.Context, ofPillar bool) error
 	// Records holds what the master keeps besides jobs.
 	Records() *sqlstore.Store
 	Hub() *events.Hub
@@ -45,16 +49,23 @@ type Presence struct {
 	Address, Version string
 }
 
+// Member is one master, and how many minions it holds.
+type Member struct {
+	ID, Version string
+	Leads       bool
+	Minions     int
+}
+
 type masterKey struct{}
 
-// With returns the context to run a runner in.
-func With(ctx context.Context, master Master) context.Context {
+// With returns the context for what runs on a master. A runner needs a Master; a pillar needs only the Service.
+func With(ctx context.Context, master operator.Service) context.Context {
 	return context.WithValue(ctx, masterKey{}, master)
 }
 
-// From returns the master that ctx runs on, if it does.
-func From(ctx context.Context) (Master, bool) {
-	master, ok := ctx.Value(masterKey{}).(Master)
+// From returns the master that ctx runs on, if it does, as an operator.Service or a Master.
+func From[T operator.Service](ctx context.Context) (T, bool) {
+	master, ok := ctx.Value(masterKey{}).(T)
 	return master, ok
 }
 
@@ -76,6 +87,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[Status](r, "manage.status")
 	call.AddQuery[Up](r, "manage.up")
 	call.AddQuery[Down](r, "manage.down")
+	call.AddQuery[Masters](r, "manage.masters")
 	call.AddQuery[Versions](r, "manage.versions")
 	call.AddQuery[Present](r, "manage.present", "manage.list_state", "manage.joined", "manage.allowed", "manage.alived", "manage.reaped")
 	call.AddQuery[NotPresent](r, "manage.not_present", "manage.list_not_state", "manage.not_joined", "manage.not_allowed", "manage.not_alived", "manage.not_reaped")

@@ -85,6 +85,8 @@ type Welcome struct {
 	Pending bool `msg:"pending"`
 	// Settings are the master's settings that govern a minion's state runs.
 	Settings *value.Dict `msg:"settings"`
+	// Clustered says that the master is of a cluster, any of whose masters takes a job's return.
+	Clustered bool `msg:"clustered"`
 }
 
 // Ticket is a jid that a master issued to one minion, for a job that the minion starts itself.

@@ -59,9 +59,13 @@ func Open(ctx context.Context, settings Settings) (*sqlstore.Store, error) {
 		store, err = sqlstore.Open(ctx, database{pool}, sqlstore.Dialect{Name: `TEXT COLLATE "C"`, Blob: "BYTEA"})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot open PostgreSQL at %s: %w", net.JoinHostPort(settings.Host, strconv.Itoa(settings.Port)), err)
+		return nil, settings.cannotOpen(err)
 	}
 	return store, nil
+}
+
+func (s Settings) cannotOpen(err error) error {
+	return fmt.Errorf("cannot open PostgreSQL at %s: %w", net.JoinHostPort(s.Host, strconv.Itoa(s.Port)), err)
 }
 
 func (d database) Query(ctx context.Context, query sqlstore.Statement, each func(sqlstore.Row) error) error {
@@ -79,6 +83,15 @@ func (d database) Query(ctx context.Context, query sqlstore.Statement, each func
 }
 
 func (d database) Commit(ctx context.Context, statements ...sqlstore.Statement) ([]int64, error) {
+	return commit(ctx, d.pool, statements)
+}
+
+// batcher is a pool, or one connection.
+type batcher interface {
+	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
+}
+
+func commit(ctx context.Context, through batcher, statements []sqlstore.Statement) ([]int64, error) {
 	counts := make([]int64, len(statements))
 	var batch pgx.Batch
 	for i, statement := range statements {
@@ -88,7 +101,7 @@ func (d database) Commit(ctx context.Context, statements ...sqlstore.Statement) 
 		})
 	}
 	// A batch is one round trip and one transaction.
-	err := d.pool.SendBatch(ctx, &batch).Close()
+	err := through.SendBatch(ctx, &batch).Close()
 	const uniqueViolation = "23505"
 	if fault, ok := errors.AsType[*pgconn.PgError](err); ok && fault.Code == uniqueViolation {
 		return nil, job.ErrExists

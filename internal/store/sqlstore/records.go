@@ -18,6 +18,26 @@ func (s *Store) Records(ctx context.Context, bank string) (map[string]job.Packed
 	return s.blobs(ctx, statement(`SELECT name, data FROM brine_records WHERE bank = $1`, bank))
 }
 
+// Record returns one record's data, or nil if there is none.
+func (s *Store) Record(ctx context.Context, bank, name string) (job.Packed, error) {
+	found, err := s.blobs(ctx, statement(`SELECT name, data FROM brine_records WHERE bank = $1 AND name = $2`, bank, name))
+	return found[name], err
+}
+
+// AllRecords returns the records of every bank.
+func (s *Store) AllRecords(ctx context.Context) ([]Record, error) {
+	return collect(ctx, s, statement(`SELECT bank, name, data FROM brine_records`), func(row Row) (record Record, err error) {
+		err = row.Scan(&record.Bank, &record.Name, (*[]byte)(&record.Data))
+		return record, err
+	})
+}
+
+// RemoveBank removes all of a bank's records.
+func (s *Store) RemoveBank(ctx context.Context, bank string) error {
+	_, err := s.Commit(ctx, statement(`DELETE FROM brine_records WHERE bank = $1`, bank))
+	return err
+}
+
 // Save writes or removes records, all or none.
 func (s *Store) Save(ctx context.Context, records ...Record) error {
 	statements := make([]Statement, len(records))

@@ -15,6 +15,15 @@ type Statement struct {
 	Args []any
 }
 
+// Size is how many bytes of data the statement carries.
+func (s Statement) Size() (size int) {
+	for _, arg := range s.Args {
+		data, _ := arg.([]byte)
+		size += len(data)
+	}
+	return size
+}
+
 // Row is one row of a query's answer.
 type Row interface {
 	Scan(into ...any) error

@@ -189,7 +189,7 @@ func withMaster(ctx context.Context, machine *call.Machine, use func(running *ma
 		return err
 	}
 	defer func() { err = errors.Join(err, running.Close()) }()
-	address, err := running.Listen()
+	address, err := running.Listen(ctx)
 	if err != nil {
 		return err
 	}

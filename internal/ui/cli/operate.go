@@ -81,7 +81,7 @@ func (c *console) ask(ctx context.Context, question func(operator.Service) error
 		if !errors.Is(err, operator.ErrNoMaster) {
 			return err
 		}
-		opened, openErr := master.Open(ctx, c.machine, 0)
+		opened, openErr := master.Consult(ctx, c.machine)
 		if openErr == nil {
 			return errors.Join(question(opened.As(ownUser())), opened.Close())
 		}
