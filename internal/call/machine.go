@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -44,7 +45,9 @@ func NewMachine(settings *config.Config, registry *Registry, log *slog.Logger) (
 		return nil, fmt.Errorf("the renderer settings in %s: %w", settings.Dir, err)
 	}
 	environ := process.NewEnviron(os.Environ())
-	environ.Set("PATH", withSystemFolders(os.Getenv("PATH")))
+	if runtime.GOOS != "windows" {
+		environ.Set("PATH", withSystemFolders(os.Getenv("PATH")))
+	}
 	return &Machine{Config: settings, Registry: registry, Renderer: renderer, Log: log, Environ: environ, modules: modules}, nil
 }
 

@@ -70,6 +70,9 @@ type unknownError struct {
 }
 
 func (e unknownError) Error() string {
+	if lacksOnThisSystem(e.name) {
+		return fmt.Sprintf("'%s' %v on Windows", e.name, ErrUnknown)
+	}
 	if family := unsupportedFamily(e.name); family != "" {
 		return fmt.Sprintf("'%s' %v: the %s modules are unsupported", e.name, ErrUnknown, family)
 	}
@@ -83,7 +86,9 @@ func (c Catalog) add(structType reflect.Type, readOnly bool, names []string) {
 		if c[name] != nil {
 			panic("call: " + name + " is declared twice")
 		}
-		c[name] = &Declaration{Name: name, Type: structType, ReadOnly: readOnly}
+		if !lacksOnThisSystem(name) {
+			c[name] = &Declaration{Name: name, Type: structType, ReadOnly: readOnly}
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ func Load(dir string, role Role, overrides *value.Dict) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config, errors.Join(config.Unsupported()...)
+	return config, errors.Join(append(config.Unsupported(), config.protectFolders())...)
 }
 
 // Read is Load without the refusal of settings that Brine does not support.
@@ -88,12 +88,17 @@ func chooseDir(dir string, role Role) (string, error) {
 		}
 		return filepath.Abs(dir)
 	}
+	return usualDir(role)
+}
+
+// holds reports whether a folder has settings for a role.
+func holds(dir string, role Role) bool {
 	for _, name := range []string{string(role), string(role) + ".d"} {
-		if _, err := os.Stat(filepath.Join("/etc/brine", name)); err == nil {
-			return "/etc/brine", nil
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return true
 		}
 	}
-	return "/etc/salt", nil
+	return false
 }
 
 // readIncludes merges the included files deeply with each other; together they replace keys of the main file.

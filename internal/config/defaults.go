@@ -15,7 +15,7 @@ const (
 
 // defaults holds the settings that templates read from `opts` or config.get without setting them.
 func defaults(dir string, role Role) *value.Dict {
-	return value.DictOf(
+	settings := value.DictOf(
 		"__role", string(role),
 		"config_dir", dir,
 		"conf_file", filepath.Join(dir, string(role)),
@@ -40,4 +40,6 @@ func defaults(dir string, role Role) *value.Dict {
 		"failhard", false,
 		"saltversion", SaltVersion,
 	)
+	settings.Update(systemDefaults(dir, role))
+	return settings
 }

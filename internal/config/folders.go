@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -35,17 +34,8 @@ func (c *Config) KeepSystemFolders() {
 // UnderRoot returns the path that a setting gives, inside root_dir as Salt puts it, or "" if it is not set.
 func (c *Config) UnderRoot(setting string) string {
 	root, path := filepath.Clean(cmp.Or(c.Text("root_dir"), "/")), c.Text(setting)
-	if path == "" || strings.HasPrefix(path, root+"/") {
+	if path == "" || strings.HasPrefix(path, root+"/") || filepath.VolumeName(path) != "" {
 		return path
 	}
 	return filepath.Join(root, path)
-}
-
-func (c *Config) folder(system, variable, underHome string) string {
-	root := cmp.Or(c.Text("root_dir"), "/")
-	base := filepath.Join(root, system)
-	if root == "/" && os.Geteuid() > 0 && !c.systemFolders {
-		base = cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), underHome))
-	}
-	return filepath.Join(base, "brine", string(c.Role))
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"brine/internal/host/safefile"
 )
 
 // Blobs is a folder of files that are named by the hash of their content.
@@ -34,6 +37,10 @@ func (b Blobs) Add(content io.Reader) (string, error) {
 	hash, _, err := copyHashing(draft, content)
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), filepath.Join(string(b), hash))
+		// Windows does not replace a file that is being read, and that one has the same content.
+		if errors.Is(err, fs.ErrPermission) && safefile.Stat(filepath.Join(string(b), hash)).IsRegular() {
+			return hash, os.Remove(draft.Name())
+		}
 	}
 	if err != nil {
 		return "", errors.Join(err, os.Remove(draft.Name()))

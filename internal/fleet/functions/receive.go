@@ -38,7 +38,7 @@ func (a Receive) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if !filepath.IsAbs(a.Dest) {
 		return nil, fmt.Errorf("the destination %q is not an absolute path", a.Dest)
 	}
-	intoFolder := a.Files.Len() > 1 || strings.HasSuffix(a.Dest, "/") || safefile.Stat(a.Dest).IsDir()
+	intoFolder := a.Files.Len() > 1 || strings.HasSuffix(filepath.ToSlash(a.Dest), "/") || safefile.Stat(a.Dest).IsDir()
 	written := &value.Dict{}
 	result := job.Result{Value: written}
 	for name, content := range a.Files.All() {

@@ -4,7 +4,6 @@ package grains
 import (
 	"context"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -80,22 +79,11 @@ func (s *Set) Refresh(context.Context) error {
 		next.groups = append(next.groups, group{strings.Fields(names), sync.OnceValue(gather)})
 	}
 	add("id master server_id saltversion saltversioninfo brineversion saltpath pythonversion pythonexecutable pythonpath", s.identity)
-	add("os os_family osfullname oscodename osrelease osrelease_info osmajorrelease osfinger lsb_distrib_id lsb_distrib_release lsb_distrib_codename lsb_distrib_description", operatingSystem)
-	add("kernel kernelrelease kernelversion nodename localhost cpuarch ps", kernel)
-	add("osarch", packageArchitecture)
-	add("init efi transactional machine_id kernelparams selinux", boot)
-	add("systemd", systemd)
-	add("num_cpus cpu_model cpu_flags mem_total swap_total", processorAndMemory)
-	add("virtual virtual_subtype", virtualization)
-	add("biosvendor biosversion biosreleasedate manufacturer productname boardname serialnumber uuid", firmware)
-	add("disks ssds", disks)
-	add("gpus num_gpus", func() *value.Dict { return graphics(settings.GPUs) })
-	add("cwd path systempath shell pid uid gid username groupname locale_info", ownProcess)
+	addMachine(add, settings)
 	add("fqdn host domain", hostNames)
 	add("fqdn_ip4 fqdn_ip6", hostAddresses)
 	add("fqdns", func() *value.Dict { return reverseNames(settings.FQDNs) })
 	add("ipv4 ipv6 ip_interfaces ip4_interfaces ip6_interfaces hwaddr_interfaces", interfaces)
-	add("dns ip_gw ip4_gw ip6_gw", routing)
 	if s.custom != nil {
 		core := *next
 		next.custom = sync.OnceValue(func() *value.Dict { return s.custom(&core) })
@@ -163,33 +151,4 @@ func (Fixed) Refresh(context.Context) error { return nil }
 func readText(path string) string {
 	data, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(data))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// ask returns what a program prints, or "" if it fails.
-func ask(program string, args ...string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-	defer cancel()
-	output, err := exec.CommandContext(ctx, program, args...).Output()
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(output))
-}
-
-// fields reads lines of the form KEY<separator>VALUE. The first of a repeated key wins.
-func fields(text, separator string) map[string]string {
-	found := map[string]string{}
-	for line := range strings.Lines(text) {
-		key, rest, ok := strings.Cut(line, separator)
-		key = strings.TrimSpace(key)
-		if _, seen := found[key]; ok && !seen {
-			found[key] = strings.Trim(strings.TrimSpace(rest), `"'`)
-		}
-	}
-	return found
 }

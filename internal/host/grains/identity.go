@@ -1,18 +1,14 @@
 package grains
 
 import (
-	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"brine/internal/config"
-	"brine/internal/host/account"
 	"brine/internal/lang/value"
 )
 
@@ -31,29 +27,6 @@ func (s *Set) identity() *value.Dict {
 		"pythonversion", value.NewList(3, 11, 0, "final", 0),
 		"pythonexecutable", "/usr/bin/python3",
 		"pythonpath", value.NewList(),
-	)
-}
-
-func ownProcess() *value.Dict {
-	var accounts account.Directory
-	// An id with no name, as in many containers, is shown as the number.
-	uid, gid := strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())
-	user, _ := accounts.User(context.Background(), uid)
-	group, _ := accounts.Group(context.Background(), gid)
-	folder, _ := os.Getwd()
-	language, _, _ := strings.Cut(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LANG")), ".")
-	if language == "" || language == "C" {
-		language = "en_US"
-	}
-	zone, _ := time.Now().Zone()
-	return value.DictOf(
-		"cwd", folder,
-		"path", os.Getenv("PATH"),
-		"systempath", value.ListOf(filepath.SplitList(os.Getenv("PATH"))),
-		"shell", cmp.Or(os.Getenv("SHELL"), "/bin/sh"),
-		"pid", os.Getpid(), "uid", os.Geteuid(), "gid", os.Getegid(),
-		"username", cmp.Or(user.Name, uid), "groupname", cmp.Or(group.Name, gid),
-		"locale_info", value.DictOf("defaultlanguage", language, "defaultencoding", "UTF-8", "detectedencoding", "utf-8", "timezone", zone),
 	)
 }
 
@@ -91,4 +64,16 @@ func MinionID(settings *config.Config) string {
 // IDFile is where a minion daemon keeps a name that it worked out, so that a new hostname does not change it.
 func IDFile(settings *config.Config) string {
 	return filepath.Join(settings.StateDir(), "minion_id")
+}
+
+// surroundings returns the grains of this process that every system has.
+func surroundings(language string) *value.Dict {
+	folder, _ := os.Getwd()
+	zone, _ := time.Now().Zone()
+	return value.DictOf(
+		"cwd", folder, "pid", os.Getpid(),
+		"path", os.Getenv("PATH"),
+		"systempath", value.ListOf(filepath.SplitList(os.Getenv("PATH"))),
+		"locale_info", value.DictOf("defaultlanguage", language, "defaultencoding", "UTF-8", "detectedencoding", "utf-8", "timezone", zone),
+	)
 }

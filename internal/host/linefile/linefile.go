@@ -8,7 +8,7 @@ import (
 	"brine/internal/host/safefile"
 )
 
-// File is a text, as lines without their endings. It is saved with LF, which is all that the system's programs read.
+// File is a text, as lines without their endings. It is saved with the line ends that the system's programs read.
 type File struct {
 	Path  string
 	Lines []string
@@ -77,5 +77,5 @@ func (f *File) SaveAs(meta safefile.Meta) error {
 	if safefile.Stat(f.Path).Exists() {
 		meta = safefile.Meta{}
 	}
-	return safefile.Replace(f.Path, strings.NewReader(Join(f.Lines)), meta)
+	return safefile.Replace(f.Path, strings.NewReader(Native(Join(f.Lines))), meta)
 }

@@ -3,6 +3,7 @@ package process
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -181,6 +183,11 @@ func Getenv(environment []string, name string) string {
 // LookPath finds a program on a search path. Unlike exec.LookPath, it does not use this process's PATH.
 func LookPath(program, searchPath string) (string, error) {
 	if strings.ContainsAny(program, "/"+string(os.PathSeparator)) {
+		// On Windows this adds the extension.
+		if runtime.GOOS == "windows" && filepath.IsAbs(program) {
+			found, _ := exec.LookPath(program)
+			return cmp.Or(found, program), nil
+		}
 		return program, nil
 	}
 	for _, folder := range filepath.SplitList(searchPath) {

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"syscall"
 	"unicode/utf16"
@@ -47,9 +45,9 @@ func (c Command) isolate(_ context.Context, child *exec.Cmd) (err error) {
 		return errors.New("running a command as another user or group is not available on Windows")
 	}
 	line := c.Line
-	switch extension := strings.ToLower(filepath.Ext(child.Path)); {
+	switch {
 	case line != "":
-	case extension == ".bat" || extension == ".cmd":
+	case IsBatch(child.Path):
 		line, err = BatchLine(append([]string{child.Path}, c.Args[1:]...))
 	default:
 		line = windows.ComposeCommandLine(c.Args)

@@ -110,7 +110,10 @@ func (i Info) AccessChanges(meta Meta) *value.Dict {
 	if meta.Access == nil {
 		return nil
 	}
-	have, _ := winacl.Read(i.path)
+	have := winacl.Descriptor{Inherits: true} // As a new file is.
+	if i.path != "" {
+		have, _ = winacl.Read(i.path)
+	}
 	_, changes := meta.Access.Plan(have, i.IsDir())
 	return changes
 }

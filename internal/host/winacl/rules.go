@@ -47,9 +47,13 @@ func describeMask(mask uint32) string {
 }
 
 // ParseRules reads `ACCOUNT: {perms: RIGHTS, applies_to: REACH}` entries. The rules have names, and no SIDs yet.
-func ParseRules(written *value.Dict, deny bool) ([]Rule, error) {
+func ParseRules(written value.Value, deny bool) ([]Rule, error) {
+	accounts, ok := written.(*value.Dict)
+	if !ok && value.Truthy(written) {
+		return nil, fmt.Errorf("win_perms and win_deny_perms %w", bind.Mismatch("a dict of accounts", written))
+	}
 	var rules []Rule
-	for name, settings := range written.All() {
+	for name, settings := range accounts.All() {
 		rule, err := parseRule(settings)
 		if err != nil {
 			return nil, fmt.Errorf("the permissions of %s: %w", value.Str(name), err)

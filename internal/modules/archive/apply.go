@@ -124,7 +124,7 @@ func (e *extraction) planOwnership() (call.Plan, error) {
 
 // ownership reports whether anything extracted has another owner than is wanted, and with fix sets that right.
 func (e *extraction) ownership(fix bool) (differs bool, err error) {
-	if e.perms.UID == nil && e.perms.GID == nil {
+	if e.perms.UID == nil && e.perms.GID == nil && e.perms.Access == nil {
 		return false, nil
 	}
 	visit := func(place *safefile.Place, have safefile.Info) error {

@@ -88,7 +88,7 @@ func (a List) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	var folders, files, links []string
 	for _, entry := range members {
 		for folder := filepath.Dir(entry.path); format == "zip" && folder != "."; folder = filepath.Dir(folder) {
-			folders = append(folders, folder+"/")
+			folders = append(folders, filepath.ToSlash(folder)+"/")
 		}
 		switch {
 		case entry.isDir():
@@ -232,16 +232,25 @@ type Zip struct {
 // Run implements call.Function.
 func (a Zip) Run(context.Context, *call.Env) (value.Value, error) {
 	var names []string
-	base := filepath.Join("/", a.Cwd)
+	base := a.Cwd
+	if !filepath.IsAbs(base) {
+		base = filepath.Join("/", base)
+	}
 	for _, source := range expand(a.Sources, a.Cwd) {
 		if filepath.IsAbs(source) == (a.Cwd != "") {
 			return nil, errors.New("sources must be absolute paths or, with cwd, relative ones")
+		}
+		if drive := filepath.VolumeName(source); drive != "" {
+			if len(names) > 0 && !strings.EqualFold(drive, filepath.VolumeName(base)) {
+				return nil, errors.New("sources must be on one drive")
+			}
+			base, source = drive+string(filepath.Separator), source[len(drive):]
 		}
 		top := filepath.Join(base, source)
 		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && (path != top || !entry.IsDir()) && path != filepath.Clean(a.File) {
 				name, _ := filepath.Rel(base, path)
-				names = append(names, name)
+				names = append(names, filepath.ToSlash(name))
 			}
 			return err
 		})

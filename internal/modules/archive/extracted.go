@@ -151,7 +151,7 @@ func (e *extraction) validate() error {
 		return fmt.Errorf("%s exists and is not a folder", e.root)
 	case e.Clean && e.CleanParent:
 		return errors.New("give only one of clean and clean_parent")
-	case e.CleanParent && e.root == "/":
+	case e.CleanParent && e.root == filepath.Dir(e.root):
 		return errors.New("clean_parent would remove /")
 	case e.SkipFilesListVerify && e.SkipVerify:
 		return errors.New("give only one of skip_files_list_verify and skip_verify")

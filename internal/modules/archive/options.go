@@ -75,7 +75,7 @@ func checkForProgram(members []member, root string) error {
 	top := safefile.Stat(root)
 	for _, entry := range members {
 		for folder := filepath.Dir(entry.path); folder != "."; folder = filepath.Dir(folder) {
-			if links[folder] {
+			if links[filepath.ToSlash(folder)] {
 				return fmt.Errorf("the archive's %q lies behind one of its own links", entry.Name)
 			}
 			path := filepath.Join(root, folder)

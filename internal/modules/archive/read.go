@@ -67,8 +67,9 @@ func (m member) isLink() bool { return m.Typeflag == tar.TypeSymlink }
 
 // stripped returns what is left of a name, which must stay inside the folder that it is extracted to.
 func (a archive) stripped(name string) (string, error) {
-	parts := strings.FieldsFunc(name, func(char rune) bool { return char == '/' })
-	if slices.Contains(parts, "..") {
+	parts := strings.FieldsFunc(filepath.ToSlash(name), func(char rune) bool { return char == '/' })
+	// On Windows, a drive, a stream or a device is not local either.
+	if slices.ContainsFunc(parts, func(part string) bool { return !filepath.IsLocal(part) }) {
 		return "", fmt.Errorf("the archive holds %q, which could lead outside its folder", name)
 	}
 	return strings.Join(parts[min(a.strip, len(parts)):], "/"), nil
@@ -233,7 +234,7 @@ func sortedSet(names []string) []string {
 func withoutDots(members []member) []member {
 	var cleaned []member
 	for _, entry := range members {
-		if entry.path = filepath.Clean(entry.path); entry.path != "." {
+		if entry.path = filepath.ToSlash(filepath.Clean(entry.path)); entry.path != "." {
 			cleaned = append(cleaned, entry)
 		}
 	}

@@ -45,7 +45,7 @@ func (o Options) environment(ctx context.Context, env *call.Env, user *account.U
 		// A command must not be able to speak to systemd as the minion.
 		entries = slices.DeleteFunc(env.Environ.List(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
 	}
-	if o.ResetLocale {
+	if o.ResetLocale && !onWindows {
 		entries = append(entries, "LC_CTYPE=C", "LC_NUMERIC=C", "LC_TIME=C", "LC_COLLATE=C", "LC_MONETARY=C", "LC_MESSAGES=C",
 			"LC_PAPER=C", "LC_NAME=C", "LC_ADDRESS=C", "LC_TELEPHONE=C", "LC_MEASUREMENT=C", "LC_IDENTIFICATION=C", "LANGUAGE=C")
 	}
@@ -57,7 +57,8 @@ func (o Options) environment(ctx context.Context, env *call.Env, user *account.U
 		entries = append(entries, "USER="+user.Name, "HOME="+user.Home)
 	}
 	if o.PrependPath != "" {
-		entries = append(entries, "PATH="+strings.TrimSuffix(o.PrependPath+":"+process.Getenv(entries, "PATH"), ":"))
+		const separator = string(os.PathListSeparator)
+		entries = append(entries, "PATH="+strings.TrimSuffix(o.PrependPath+separator+process.Getenv(entries, "PATH"), separator))
 	}
 	return entries
 }

@@ -24,6 +24,8 @@ func Register(r *call.Registry) {
 	call.AddFunction[ScriptRetcode](r, "cmd.script_retcode")
 	call.AddFunction[ExecCode](r, "cmd.exec_code")
 	call.AddFunction[ExecCodeAll](r, "cmd.exec_code_all")
+	call.AddFunction[PowerShell](r, "cmd.powershell")
+	call.AddFunction[PowerShellAll](r, "cmd.powershell_all")
 	call.AddQuery[Which](r, "cmd.which")
 	call.AddQuery[WhichBin](r, "cmd.which_bin")
 	call.AddQuery[HasExec](r, "cmd.has_exec")

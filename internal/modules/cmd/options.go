@@ -13,15 +13,12 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/kballard/go-shellquote"
-
 	"brine/internal/call"
 	"brine/internal/host/process"
 	"brine/internal/host/safefile"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/charset"
-	"brine/internal/lang/glob"
 	"brine/internal/lang/value"
 	"brine/internal/modules/fetch"
 )
@@ -36,7 +33,7 @@ type Options struct {
 	RunAs string `salt:"runas"`
 	// Group is the group to run as.
 	Group string `salt:"group"`
-	// Shell is the shell to use. The default is the `shell` grain.
+	// Shell is the shell to use. The default is the `shell` grain. It may be `powershell` or `pwsh`, and on Windows `cmd`.
 	Shell string `salt:"shell"`
 	// PythonShell passes the command to the shell, instead of splitting it into words.
 	// It is on for a command line, and off in a template.
@@ -81,7 +78,10 @@ type Options struct {
 	Extra *value.Dict `salt:",extra"`
 
 	_ bind.Ignored     `salt:"output_loglevel log_callback use_vt password,keyword"`
-	_ bind.Unsupported `salt:"root encoded_cmd pillarenv pillar,keyword"`
+	_ bind.Unsupported `salt:"root encoded_cmd pillarenv pillar windows_codepage,keyword"`
+
+	// jsonDepth, if set, has PowerShell print its objects as JSON.
+	jsonDepth *int
 }
 
 // outcome is what a command did.
@@ -170,12 +170,11 @@ func (o Options) command(ctx context.Context, env *call.Env, line value.Value) (
 		}
 		command.Stdin = strings.NewReader(o.Stdin)
 	}
-	o.Shell = cmp.Or(o.Shell, env.Grain("shell"), "/bin/sh")
-	if info := safefile.Stat(o.Shell); !info.IsRegular() || info.Mode&0o111 == 0 {
-		return command, fmt.Errorf("the shell %s is not available", o.Shell)
-	}
 	var err error
-	if command.Args, err = o.words(env, line); err != nil {
+	if o.Shell, err = o.findShell(env); err != nil {
+		return command, err
+	}
+	if err := o.setProgram(env, &command, line); err != nil {
 		return command, err
 	}
 	if err := o.identify(ctx, env, &command); err != nil {
@@ -186,12 +185,15 @@ func (o Options) command(ctx context.Context, env *call.Env, line value.Value) (
 	} else if !filepath.IsAbs(o.Cwd) || !safefile.Stat(o.Cwd).IsDir() {
 		return command, fmt.Errorf("cwd %q is not the absolute path of a folder", o.Cwd)
 	}
-	command.Env = o.environment(ctx, env, command.User)
+	command.Env, command.KeepBytes = append(o.environment(ctx, env, command.User), command.Env...), o.OutputEncoding != ""
 	return command, nil
 }
 
 // identify sets the command's user and group.
 func (o Options) identify(ctx context.Context, env *call.Env, command *process.Command) error {
+	if onWindows && cmp.Or(o.RunAs, env.RunAs, o.Group) != "" {
+		return fmt.Errorf("runas or group %w on Windows: commands run as the minion's own account", bind.ErrUnsupported)
+	}
 	if name := cmp.Or(o.RunAs, env.RunAs); name != "" {
 		user, err := env.Accounts().User(ctx, name)
 		if err != nil {
@@ -211,6 +213,9 @@ func (o Options) identify(ctx context.Context, env *call.Env, command *process.C
 
 func home(env *call.Env, command process.Command) string {
 	folder, isSet := env.Environ.Lookup("HOME")
+	if onWindows {
+		folder, isSet = env.Environ.Lookup("USERPROFILE")
+	}
 	if command.User != nil {
 		folder = command.User.Home
 	} else if !isSet {
@@ -221,39 +226,4 @@ func home(env *call.Env, command process.Command) string {
 		return "/"
 	}
 	return folder
-}
-
-func (o Options) words(env *call.Env, line value.Value) ([]string, error) {
-	calledOutright := !env.FromTemplate && !env.FromPython && env.Step == nil
-	useShell := calledOutright || env.Config.Values.At("cmd_safe") == false
-	if o.PythonShell != nil {
-		useShell = *o.PythonShell
-	}
-	text := value.Str(line)
-	var words []string
-	items, isList := value.Items(line)
-	if isList {
-		for _, item := range items {
-			words = append(words, value.Str(item))
-		}
-		text = strings.Join(words, " ")
-	}
-	if calledOutright && !permitted(env, text) {
-		return nil, fmt.Errorf("the shell command %q is not permitted", text)
-	}
-	switch {
-	case isList:
-		return words, nil
-	case useShell:
-		return []string{o.Shell, "-c", text}, nil
-	}
-	return shellquote.Split(text)
-}
-
-// permitted applies the settings cmd_blacklist_glob and cmd_whitelist_glob.
-func permitted(env *call.Env, line string) bool {
-	matches := func(pattern value.Value) bool { return glob.Match(value.Str(pattern), line) }
-	allowed := value.OneOrMany(env.Config.Values.At("cmd_whitelist_glob"))
-	denied := value.OneOrMany(env.Config.Values.At("cmd_blacklist_glob"))
-	return !slices.ContainsFunc(denied, matches) && (len(allowed) == 0 || slices.ContainsFunc(allowed, matches))
 }

@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/process"
 	"brine/internal/host/safefile"
 	"brine/internal/job"
@@ -75,23 +74,19 @@ func (a Script) execute(ctx context.Context, env *call.Env) (outcome, error) {
 		if err != nil {
 			return outcome{}, err
 		}
-		content, a.Template = strings.NewReader(text), ""
+		content, a.Template = strings.NewReader(linefile.Native(text)), ""
 	}
-	return a.withProgram(ctx, env, content, filepath.Ext(fetch.Basename(a.Source)), func(path string) value.Value {
-		words := []string{path}
-		items, isList := value.Items(a.Args)
-		for _, item := range items {
-			words = append(words, value.Str(item))
-		}
-		if isList || a.Args == nil {
-			return shellquote.Join(words...)
-		}
-		return shellquote.Join(path) + " " + value.Str(a.Args)
-	})
+	suffix := filepath.Ext(fetch.Basename(a.Source))
+	if onWindows && a.Shell == "" && strings.EqualFold(suffix, ".ps1") {
+		a.Shell = "powershell" // Windows would open it in an editor.
+	} else if onWindows && isPowerShell(a.Shell) {
+		suffix = cmp.Or(suffix, ".ps1")
+	}
+	return a.withProgram(ctx, env, content, suffix, func(path string) (value.Value, error) { return a.scriptLine(path, a.Args) })
 }
 
 // withProgram runs a command line made from the path of a private, temporary copy of a program.
-func (o Options) withProgram(ctx context.Context, env *call.Env, content io.Reader, suffix string, line func(path string) value.Value) (outcome, error) {
+func (o Options) withProgram(ctx context.Context, env *call.Env, content io.Reader, suffix string, line func(path string) (value.Value, error)) (outcome, error) {
 	var who process.Command
 	if err := o.identify(ctx, env, &who); err != nil {
 		return outcome{}, err
@@ -105,8 +100,15 @@ func (o Options) withProgram(ctx context.Context, env *call.Env, content io.Read
 	if info := safefile.Stat(o.Cwd); info.IsDir() && (info.UID == uid || info.UID == 0) && info.Mode&0o022 == 0 {
 		folder = o.Cwd
 	}
+	if onWindows {
+		// Other users can write to the temporary folder of a service.
+		folder = env.Config.CacheDir()
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return outcome{}, err
+		}
+	}
 	program, err := os.CreateTemp(folder, ".brine-*"+suffix)
-	if err != nil && folder != "" {
+	if err != nil && folder != "" && !onWindows {
 		program, err = os.CreateTemp("", ".brine-*"+suffix)
 	}
 	if err != nil {
@@ -116,10 +118,14 @@ func (o Options) withProgram(ctx context.Context, env *call.Env, content io.Read
 		defer os.Remove(program.Name())
 	}
 	_, err = io.Copy(program, content)
-	if err := errors.Join(err, program.Chmod(0o500), program.Chown(uid, -1), program.Close()); err != nil {
+	if !onWindows {
+		err = errors.Join(err, program.Chmod(0o500), program.Chown(uid, -1))
+	}
+	command, lineErr := line(program.Name())
+	if err := errors.Join(err, lineErr, program.Close()); err != nil {
 		return outcome{}, err
 	}
-	return o.run(ctx, env, line(program.Name()))
+	return o.run(ctx, env, command)
 }
 
 // ScriptRetcode fetches a script, renders it with Jinja unless `template` says otherwise, runs it, and returns its exit code.
@@ -165,8 +171,8 @@ func (a ExecCodeAll) execute(ctx context.Context, env *call.Env) (outcome, error
 			a.Cwd = value.Str(arg)
 		}
 	}
-	return a.withProgram(ctx, env, strings.NewReader(a.Code), "", func(path string) value.Value {
-		return append(value.Tuple{a.Lang, path}, value.OneOrMany(a.Args)...)
+	return a.withProgram(ctx, env, strings.NewReader(a.Code), "", func(path string) (value.Value, error) {
+		return append(value.Tuple{a.Lang, path}, value.OneOrMany(a.Args)...), nil
 	})
 }
 

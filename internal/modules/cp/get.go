@@ -19,7 +19,7 @@ import (
 
 // deliver writes content to a path, or into it if it is a folder, and returns where it went.
 func deliver(content io.Reader, address, dest string, makedirs bool) (string, error) {
-	if safefile.Stat(dest).IsDir() || strings.HasSuffix(dest, "/") {
+	if safefile.Stat(dest).IsDir() || strings.HasSuffix(filepath.ToSlash(dest), "/") {
 		dest = filepath.Join(dest, fetch.Basename(address))
 	}
 	if folder := filepath.Dir(dest); !makedirs && !safefile.Stat(folder).IsDir() {
@@ -132,11 +132,11 @@ func eachBelow(ctx context.Context, env *call.Env, source fetch.Source, visit fu
 	entries, _, err := fetch.ListFolder(ctx, env, folder)
 	occupied := map[string]bool{}
 	for _, entry := range entries {
-		occupied[filepath.Dir(entry.Path)] = true
+		occupied[filepath.ToSlash(filepath.Dir(entry.Path))] = true
 	}
 	paths := value.NewList()
 	for _, entry := range entries {
-		path, err := visit(entry, fetch.Source{Address: "salt://" + filepath.Join(folder.Path, entry.Path), Saltenv: folder.Saltenv}, !occupied[entry.Path])
+		path, err := visit(entry, fetch.Source{Address: "salt://" + filepath.ToSlash(filepath.Join(folder.Path, entry.Path)), Saltenv: folder.Saltenv}, !occupied[entry.Path])
 		if err != nil {
 			return nil, err
 		}

@@ -82,8 +82,10 @@ func (Items) Run(_ context.Context, env *call.Env) (value.Value, error) {
 func current(env *call.Env) *value.Dict {
 	all := &value.Dict{}
 	for _, entry := range env.Environ.List() {
-		name, text, _ := strings.Cut(entry, "=")
-		all.Set(name, text)
+		// Windows keeps each drive's current folder in an entry that starts with "=".
+		if name, text, _ := strings.Cut(entry, "="); name != "" {
+			all.Set(name, text)
+		}
 	}
 	return all
 }
@@ -186,9 +188,9 @@ func (a Variables) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	if err != nil {
 		return call.Plan{}, err
 	}
-	have, changes := current(env), &value.Dict{}
+	changes := &value.Dict{}
 	for name, item := range wanted.All() {
-		if old, _ := have.Lookup(name); old != item {
+		if old, isSet := env.Environ.Lookup(value.Str(name)); isSet && item != old || !isSet && item != nil {
 			changes.Set(name, item)
 		}
 	}

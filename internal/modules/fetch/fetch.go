@@ -101,6 +101,10 @@ func (s Source) Fetch(ctx context.Context, env *call.Env) (call.Fetched, error) 
 
 func localPath(address string) string {
 	path, isURL := strings.CutPrefix(address, "file://")
+	// file:///C:/folder
+	if onDrive := strings.TrimPrefix(path, "/"); isURL && filepath.VolumeName(onDrive) != "" {
+		path = onDrive
+	}
 	if unescaped, err := url.PathUnescape(path); isURL && err == nil && !safefile.Lstat(path).Exists() {
 		return unescaped
 	}
@@ -231,7 +235,7 @@ func (s Source) exists(ctx context.Context, env *call.Env) (bool, error) {
 
 // ListFolder returns all that is below a folder of the tree, by paths relative to it, and whether the folder exists.
 func ListFolder(ctx context.Context, env *call.Env, folder call.Address) ([]call.FileEntry, bool, error) {
-	path := strings.Trim(filepath.Clean("/"+folder.Path), "/")
+	path := strings.Trim(filepath.ToSlash(filepath.Clean("/"+strings.Trim(folder.Path, "/"))), "/")
 	entries, err := env.Tree.List(ctx, folder.Saltenv, path)
 	var below []call.FileEntry
 	found := path == ""

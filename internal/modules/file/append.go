@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/diff"
 	"brine/internal/lang/pyre"
@@ -180,7 +181,7 @@ func (l LineList) text() (text string, count int) {
 	}
 	var joined strings.Builder
 	for _, line := range l.Lines {
-		joined.WriteString(value.Str(line) + "\n")
+		joined.WriteString(value.Str(line) + linefile.Native("\n"))
 	}
 	return joined.String(), len(l.Lines)
 }
@@ -194,7 +195,7 @@ func (a Append) Run(context.Context, *call.Env) (value.Value, error) {
 	return fmt.Sprintf(`Wrote %d lines to "%s"`, count, a.Path), inPlace(a.Path, os.O_RDWR|os.O_APPEND, func(file *os.File, size int64) error {
 		last := []byte{'\n'}
 		if _, err := file.ReadAt(last, size-1); err == nil && last[0] != '\n' {
-			text = "\n" + text
+			text = linefile.Native("\n") + text
 		}
 		_, err := file.WriteString(text)
 		return err

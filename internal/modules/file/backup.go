@@ -15,15 +15,23 @@ import (
 	"brine/internal/lang/value"
 )
 
-// A backup's name is the file's, "_" and this, so that names sort by age.
-const backupStamp = "2006-01-02T15:04:05.000000Z"
+// backupStamp follows the file's name and "_" in that of a backup, so that names sort by age.
+func backupStamp() string {
+	if onWindows {
+		return "2006-01-02T15-04-05.000000Z"
+	}
+	return "2006-01-02T15:04:05.000000Z"
+}
 
 func backupStem(env *call.Env, path string) string {
+	if onWindows {
+		path = strings.NewReplacer(":", "", "?", "").Replace(path)
+	}
 	return filepath.Join(env.Config.CacheDir(), "file_backup", filepath.Clean("/"+path)) + "_"
 }
 
 func keepBackup(env *call.Env, path string) error {
-	backup := backupStem(env, path) + time.Now().UTC().Format(backupStamp)
+	backup := backupStem(env, path) + time.Now().UTC().Format(backupStamp())
 	if err := os.MkdirAll(filepath.Dir(backup), 0o700); err != nil {
 		return err
 	}
@@ -55,7 +63,7 @@ func backupsOf(env *call.Env, path Path) []backup {
 	var backups []backup
 	for _, entry := range slices.Backward(entries) {
 		stamp, isOwn := strings.CutPrefix(entry.Name(), filepath.Base(stem))
-		if taken, err := time.Parse(backupStamp, stamp); isOwn && err == nil {
+		if taken, err := time.Parse(backupStamp(), stamp); isOwn && err == nil {
 			backups = append(backups, backup{stem + stamp, taken})
 		}
 	}

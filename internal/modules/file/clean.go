@@ -28,7 +28,7 @@ func matchesAny(patterns []string, path string) (bool, error) {
 	for _, pattern := range patterns {
 		expression, isRegex := strings.CutPrefix(pattern, "E@")
 		if !isRegex {
-			if glob.Match(pattern, path) {
+			if glob.Match(comparablePath(pattern), comparablePath(path)) {
 				return true, nil
 			}
 			continue
@@ -60,17 +60,21 @@ type keepSet map[string]bool
 
 func (k keepSet) add(path string, whole bool) {
 	path = filepath.Clean(path)
-	for k[path] = k[path] || whole; path != filepath.Dir(path); {
+	for k[comparablePath(path)] = k.hasWhole(path) || whole; path != filepath.Dir(path); {
 		if path = filepath.Dir(path); k.has(path) {
 			return
 		}
-		k[path] = false
+		k[comparablePath(path)] = false
 	}
 }
 
 func (k keepSet) has(path string) bool {
-	_, held := k[path]
+	_, held := k[comparablePath(path)]
 	return held
+}
+
+func (k keepSet) hasWhole(path string) bool {
+	return k[comparablePath(path)]
 }
 
 // addRequired keeps what the file states that this one requires have put below root.
@@ -80,7 +84,7 @@ func (k keepSet) addRequired(ctx context.Context, env *call.Env, root string) er
 	}
 	for step := range env.Required.RequiredSteps() {
 		path := filepath.Clean(step.Name)
-		if step.Module != "file" || !strings.HasPrefix(path+"/", strings.TrimSuffix(root, "/")+"/") {
+		if step.Module != "file" || !IsWithin(root, path) {
 			continue
 		}
 		if step.Function != "recurse" {
@@ -112,14 +116,14 @@ func findStrays(ctx context.Context, env *call.Env, root string, managed, exclud
 	for _, path := range managed {
 		keep.add(path, false)
 	}
-	if err := keep.addRequired(ctx, env, root); err != nil || keep[root] {
+	if err := keep.addRequired(ctx, env, root); err != nil || keep.hasWhole(root) {
 		return strays{}, err
 	}
 	var found strays
 	err := walk(root, func(place *safefile.Place, _ safefile.Info) error {
 		excluded, err := matchesAny(exclude, relative(root, place.Path))
 		switch {
-		case keep[place.Path]:
+		case keep.hasWhole(place.Path):
 			return fs.SkipDir
 		case excluded:
 			keep.add(place.Path, false)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/charset"
@@ -236,7 +237,7 @@ func (i *Inline) gather(kind string, from *value.Dict, keys []string) (value.Val
 	return strings.Join(parts, "\n"), nil
 }
 
-// content returns the text with Unix line ends, rendered and encoded. It is nil for a key that holds null.
+// content returns the text with this system's line ends, rendered and encoded. It is nil for a key that holds null.
 func (i *Inline) content(ctx context.Context, env *call.Env, templating Templating) (*content, error) {
 	data, err := i.data(ctx, env)
 	switch {
@@ -267,7 +268,7 @@ func (i *Inline) content(ctx context.Context, env *call.Env, templating Templati
 	if templating.Template != "" {
 		text, err = fetch.RenderInline(ctx, env, string(templating.Template), "contents", text, fetch.Variables(templating.Defaults, templating.Context))
 	}
-	if err == nil && i.Encoding != "" {
+	if text = linefile.Native(text); err == nil && i.Encoding != "" {
 		text, err = charset.Encode(text, i.Encoding, i.EncodingErrors)
 	}
 	return textContent(text), err

@@ -56,7 +56,9 @@ func (a CopyState) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	apply := func(ctx context.Context) (call.Report, error) {
 		report := call.Report{Comment: `Copied "` + from + `" to "` + path + `"`, Changes: value.DictOf(path, from)}
 		perms := Perms{Meta: source.Meta()}
-		if !a.Preserve {
+		if a.Preserve && onWindows {
+			perms = Owner{User: idsOf(source).User}.Resolve(ctx, env, nil)
+		} else if !a.Preserve {
 			perms = a.withDefaults(ctx, env).Resolve(ctx, env, cmp.Or(a.Mode, &source.Mode))
 			report.Changes.Update(perms.Changes(newborn(path, source.Mode)))
 		}
@@ -79,7 +81,7 @@ func copyOver(from, to string, meta safefile.Meta) error {
 	draft := safefile.DraftBeside(to)
 	err := inOrder(
 		func() error {
-			return treeCopy{keepLinks: true, followTop: true, owner: safefile.Meta{UID: meta.UID, GID: meta.GID}}.run(from, draft)
+			return treeCopy{keepLinks: true, followTop: true, owner: safefile.Meta{UID: meta.UID, GID: meta.GID, Access: meta.Access}}.run(from, draft)
 		},
 		func() error { return safefile.SetMeta(draft, false, meta) },
 		func() error { return moveOver(draft, to) },

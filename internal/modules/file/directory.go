@@ -12,6 +12,7 @@ import (
 
 	"brine/internal/call"
 	"brine/internal/host/safefile"
+	"brine/internal/host/winacl"
 	"brine/internal/lang/value"
 )
 
@@ -75,8 +76,16 @@ func (a Directory) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if err = cmp.Or(err, a.validate()); err != nil {
 		return call.Plan{}, err
 	}
-	path = cmp.Or(strings.TrimRight(path, "/"), "/")
+	if path = cmp.Or(strings.TrimRight(path, "/"), "/"); onWindows {
+		path = filepath.Clean(string(a.Name))
+	}
 	perms := a.Resolve(ctx, env, cmp.Or(a.DirMode, a.Mode))
+	if err := a.addTo(&perms); err != nil {
+		return call.Plan{}, err
+	}
+	if onWindows && perms.Mode != nil {
+		env.Log.Warn("the mode of a folder is ignored on Windows; use win_perms", "folder", path)
+	}
 	own := safefile.Lstat(path)
 	reached := own
 	if own.IsLink() {
@@ -200,7 +209,7 @@ func (a Directory) applyBelow(below Subtree, changes *value.Dict) error {
 		changes.Update(want.Changes(have))
 		return place.SetMeta(want.Meta)
 	})
-	if err == nil && (a.recurses("user") && a.User == nil || a.recurses("group") && a.Group == nil) {
+	if err == nil && (a.recurses("user") && a.User == nil && below.Folders.Access == nil || a.recurses("group") && a.Group == nil) {
 		err = errors.New("recurse names a user or group that is not given")
 	}
 	return err
@@ -208,7 +217,10 @@ func (a Directory) applyBelow(below Subtree, changes *value.Dict) error {
 
 func (a Directory) below(path string, perms Perms) Subtree {
 	if !a.recurses("user") {
-		perms.UID = nil
+		perms.UID, perms.Access = nil, nil
+	} else if perms.Access != nil {
+		// What is below inherits the permissions.
+		perms.Access = &winacl.Wanted{Owner: perms.Access.Owner}
 	}
 	if !a.recurses("group") {
 		perms.GID = nil
@@ -266,7 +278,7 @@ func walk(root string, visit func(*safefile.Place, safefile.Info) error) error {
 }
 
 func relative(root, path string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(path, filepath.Clean(root)), "/")
+	return strings.TrimPrefix(filepath.ToSlash(strings.TrimPrefix(path, filepath.Clean(root))), "/")
 }
 
 // inOrder runs steps until one fails.

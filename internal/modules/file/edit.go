@@ -38,7 +38,7 @@ func (e edit) diff() string { return diff.Unified(e.before, e.after) }
 
 // lineEnd is what the file's first line ends with.
 func (e edit) lineEnd() string {
-	if first, _, _ := strings.Cut(e.before, "\n"); strings.HasSuffix(first, "\r") {
+	if first, _, ended := strings.Cut(e.before, "\n"); strings.HasSuffix(first, "\r") || onWindows && !ended {
 		return "\r\n"
 	}
 	return "\n"

@@ -107,11 +107,15 @@ func (a Find) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 
 func (a Find) passes(ctx context.Context, env *call.Env, file candidate) (bool, error) {
 	name := filepath.Base(file.path)
-	isAmong := func(wanted []string, id int, name func(context.Context, *call.Env, int) value.Value) bool {
-		return len(wanted) == 0 || slices.Contains(wanted, strconv.Itoa(id)) || slices.Contains(wanted, value.Str(name(ctx, env, id)))
+	var ids, names Owner
+	if len(a.Owners)+len(a.Groups) > 0 {
+		ids, names = idsOf(file.info), ownerOf(ctx, env, file.info)
+	}
+	isAmong := func(wanted []string, id, name value.Value) bool {
+		return len(wanted) == 0 || slices.Contains(wanted, value.Str(id)) || slices.Contains(wanted, value.Str(name))
 	}
 	if a.Name != "" && !glob.Match(a.Name, name) || a.IName != "" && !glob.Match(strings.ToLower(a.IName), strings.ToLower(name)) ||
-		!file.isOfType(a.Type) || !isAmong(a.Owners, file.info.UID, userName) || !isAmong(a.Groups, file.info.GID, groupName) {
+		!file.isOfType(a.Type) || !isAmong(a.Owners, ids.User, names.User) || !isAmong(a.Groups, ids.Group, names.Group) {
 		return false, nil
 	}
 	for _, test := range []struct {
@@ -226,9 +230,9 @@ func (c candidate) field(ctx context.Context, env *call.Env, name string) (value
 	case "mtime":
 		return int(c.info.Modified.Unix()), nil
 	case "user":
-		return userName(ctx, env, c.info.UID), nil
+		return ownerOf(ctx, env, c.info).User, nil
 	case "group":
-		return groupName(ctx, env, c.info.GID), nil
+		return ownerOf(ctx, env, c.info).Group, nil
 	case "md5":
 		if !c.info.IsRegular() {
 			return "", nil

@@ -40,24 +40,10 @@ type Symlink struct {
 	_ bind.Ignored `salt:"follow_symlinks"`
 }
 
-// withDefaults gives a link or copy to Brine's own user, and to its user's own group.
-func (o Owner) withDefaults(ctx context.Context, env *call.Env) Owner {
-	if !value.Truthy(o.User) && o.User != 0 {
-		o.User = userName(ctx, env, os.Geteuid())
-	}
-	if user, err := env.Accounts().User(ctx, value.Str(o.User)); err == nil && o.Group == nil {
-		o.Group = groupName(ctx, env, user.GID)
-	}
-	return o
-}
-
 // orThatOf fills the gaps in an owner from a file.
 func (o Owner) orThatOf(ctx context.Context, env *call.Env, info safefile.Info) Owner {
-	return Owner{cmp.Or(o.User, userName(ctx, env, info.UID)), cmp.Or(o.Group, groupName(ctx, env, info.GID))}
-}
-
-func (o Owner) pair() string {
-	return value.Str(o.User) + ":" + value.Str(o.Group)
+	theirs := ownerOf(ctx, env, info)
+	return Owner{cmp.Or(o.User, theirs.User), cmp.Or(o.Group, theirs.Group)}
 }
 
 // Plan implements call.State.
@@ -71,6 +57,9 @@ func (a Symlink) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		a.Owner = a.orThatOf(ctx, env, have)
 	}
 	perms := a.withDefaults(ctx, env).Resolve(ctx, env, nil)
+	if err := a.addTo(&perms); err != nil {
+		return call.Plan{}, err
+	}
 	plan := call.Plan{Comment: "Symlink " + path + " to " + a.Target + " is set for creation", Changes: &value.Dict{}}
 	makeWay := func() error { return nil }
 	switch text, _ := os.Readlink(filepath.Clean(path)); {
@@ -80,13 +69,13 @@ func (a Symlink) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		if makeWay, err = a.makeWay(path, have); err != nil {
 			return call.Plan{}, err
 		}
-	case filepath.Clean(text) != filepath.Clean(a.Target):
+	case comparablePath(filepath.Clean(text)) != comparablePath(filepath.Clean(a.Target)):
 		plan.Changes.Set("change", path)
 	case have.Has(perms.Meta):
 		return call.Unchanged("Symlink " + path + " is present and owned by " + perms.pair())
 	default:
 		plan.Comment = "The owner of the symlink " + path + " would be set to " + perms.pair()
-		plan.Changes.Set("ownership", Owner{}.orThatOf(ctx, env, have).pair())
+		plan.Changes.Set("ownership", ownerOf(ctx, env, have).pair())
 		plan.Apply = func(context.Context) (call.Report, error) {
 			err := inOrder(func() error { return perms.Unknown }, func() error { return safefile.SetMeta(path, false, perms.Meta) })
 			return reportUnless(err, call.Report{Comment: "Set ownership of symlink " + path, Changes: value.DictOf("ownership", perms.pair())})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
@@ -70,12 +71,18 @@ func (a *Managed) plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		return call.Plan{}, err
 	case inline+min(len(a.Source), 1) > 1:
 		return call.Plan{}, errors.New("give only one of source, contents, contents_pillar and contents_grains")
+	// Another module's state gives a mode to keep a key private, which works on Windows too.
+	case onWindows && a.Mode != keepableMode{} && (env.Step == nil || env.Step.Module == "file"):
+		return call.Plan{}, errNoModes
 	case inline > 0 && a.Mode.keep:
 		return call.Plan{}, errors.New("`mode: keep` needs a source")
 	}
 	target := update{
 		path: path, perms: a.Resolve(ctx, env, a.Mode.bits), attrs: a.Attrs, follow: a.FollowSymlinks,
 		makedirs: a.Makedirs, dirMode: a.DirMode, backup: a.Backup, hideDiff: !a.ShowChanges, checking: a.Checking,
+	}
+	if err := a.addTo(&target.perms); err != nil {
+		return call.Plan{}, err
 	}
 	if a.given() > 0 {
 		if target.content, err = a.content(ctx, env, a.Templating); err != nil {
@@ -125,7 +132,7 @@ func (a *Managed) fromSource(ctx context.Context, env *call.Env, target *update)
 		return nil
 	}
 	text, err := source.Render(ctx, env, string(a.Template), a.variables(env, source.Address))
-	target.content = textContent(text)
+	target.content = textContent(linefile.Native(text))
 	return err
 }
 

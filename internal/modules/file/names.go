@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -50,7 +51,7 @@ type Dirname Basename
 // Run implements call.Function.
 func (a Dirname) Run(context.Context, *call.Env) (value.Value, error) {
 	folder, _ := filepath.Split(a.Path)
-	if trimmed := strings.TrimRight(folder, "/"); trimmed != "" {
+	if trimmed := strings.TrimRight(folder, separators); len(trimmed) > len(filepath.VolumeName(folder)) {
 		return trimmed, nil
 	}
 	return folder, nil
@@ -77,8 +78,10 @@ func (a Join) Run(context.Context, *call.Env) (value.Value, error) {
 		switch text := value.Str(part); {
 		case joined == "" || filepath.IsAbs(text):
 			joined = text
+		case os.IsPathSeparator(joined[len(joined)-1]):
+			joined += text
 		default:
-			joined = strings.TrimSuffix(joined, "/") + "/" + text
+			joined += string(filepath.Separator) + text
 		}
 	}
 	return joined, nil

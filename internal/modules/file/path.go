@@ -28,8 +28,8 @@ func (p *Path) Bind(arg value.Value) error {
 	if *p = Path(text); !strings.HasPrefix(text, "~") {
 		return err
 	}
-	name, _, _ := strings.Cut(text[1:], "/")
-	home := os.Getenv("HOME")
+	name, _, _ := strings.Cut(filepath.ToSlash(text[1:]), "/")
+	home, _ := os.UserHomeDir()
 	if name != "" || home == "" {
 		user, _ := new(account.Directory).User(context.Background(), cmp.Or(name, strconv.Itoa(os.Geteuid())))
 		home = user.Home
@@ -77,11 +77,6 @@ func (t *Texts) Bind(arg value.Value) error {
 		}
 	}
 	return nil
-}
-
-// WindowsOnly holds the arguments that Salt reads only on Windows.
-type WindowsOnly struct {
-	_ bind.Ignored `salt:"win_owner win_perms win_deny_perms win_inheritance win_perms_reset,keyword"`
 }
 
 // others takes the arguments that a state does not know. Salt ignores them, and trees rely on that.

@@ -2,7 +2,6 @@ package file
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"strings"
 
 	"brine/internal/call"
-	"brine/internal/host/account"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
 )
@@ -31,40 +29,6 @@ type Perms struct {
 	Unknown error
 }
 
-// Resolve looks up the owner.
-func (o Owner) Resolve(ctx context.Context, env *call.Env, mode *safefile.Mode) Perms {
-	perms := Perms{Owner: o, Meta: safefile.Meta{Mode: mode}}
-	var userErr, groupErr error
-	perms.UID, userErr = resolveID(o.User, func(name string) (int, error) {
-		user, err := env.Accounts().User(ctx, name)
-		return user.UID, err
-	})
-	perms.GID, groupErr = resolveID(o.Group, func(name string) (int, error) {
-		group, err := env.Accounts().Group(ctx, name)
-		return group.GID, err
-	})
-	perms.Unknown = errors.Join(userErr, groupErr)
-	return perms
-}
-
-// resolveID gives an unknown name the id -1, which no file has.
-func resolveID(name value.Value, lookup func(string) (int, error)) (*int, error) {
-	if name == nil || name == "" || name == false {
-		return nil, nil
-	}
-	if id, ok := name.(int); ok && id >= 0 {
-		return &id, nil
-	}
-	id, err := lookup(value.Str(name))
-	if number, numberErr := strconv.ParseUint(value.Str(name), 10, 31); errors.Is(err, account.ErrNotFound) && numberErr == nil {
-		id, err = int(number), nil
-	}
-	if err != nil {
-		id = -1
-	}
-	return &id, err
-}
-
 // WithMode returns the same owner with another mode.
 func (p Perms) WithMode(mode *safefile.Mode) Perms {
 	p.Mode = mode
@@ -74,6 +38,10 @@ func (p Perms) WithMode(mode *safefile.Mode) Perms {
 // Changes returns what would change in a file.
 func (p Perms) Changes(have safefile.Info) *value.Dict {
 	changes := &value.Dict{}
+	if onWindows {
+		changes.Update(have.AccessChanges(p.Meta))
+		return changes
+	}
 	if p.UID != nil && *p.UID != have.UID {
 		changes.Set("user", p.User)
 	}

@@ -24,8 +24,8 @@ func (a Absent) Plan(context.Context, *call.Env) (call.Plan, error) {
 	switch {
 	case err != nil:
 		return call.Plan{}, err
-	case filepath.Clean(path) == "/":
-		return call.Plan{}, errors.New("refusing to remove /")
+	case filepath.Clean(path) == filepath.Dir(filepath.Clean(path)):
+		return call.Plan{}, errors.New("refusing to remove " + filepath.Clean(path))
 	case !safefile.Lstat(path).Exists():
 		return call.Unchanged("File " + path + " is not present")
 	}

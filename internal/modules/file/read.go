@@ -101,9 +101,9 @@ func ExpandGlob(pattern string) []string {
 	}
 	pattern = filepath.Clean(pattern)
 	matches, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^"))
-	wanted := strings.Split(pattern, "/")
+	wanted := strings.Split(filepath.ToSlash(pattern), "/")
 	return slices.DeleteFunc(matches, func(match string) bool {
-		for i, name := range strings.Split(match, "/") {
+		for i, name := range strings.Split(filepath.ToSlash(match), "/") {
 			if strings.HasPrefix(name, ".") && i < len(wanted) && !strings.HasPrefix(wanted[i], ".") {
 				return true
 			}

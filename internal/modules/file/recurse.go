@@ -102,11 +102,11 @@ func (a Recurse) list(ctx context.Context, env *call.Env, root string) (copyList
 		switch {
 		case err != nil:
 			return copyList{}, err
-		case !wanted || slices.ContainsFunc(list.links, func(link copyItem) bool { return strings.HasPrefix(path, link.path+"/") }):
+		case !wanted || slices.ContainsFunc(list.links, func(link copyItem) bool { return strings.HasPrefix(path, link.path+string(filepath.Separator)) }):
 		case entry.Link != "" && a.KeepSymlinks:
 			list.links = append(list.links, copyItem{path, entry.Link})
 		case !entry.Mode.IsDir():
-			list.files = append(list.files, copyItem{path, "salt://" + filepath.Join(folder.Path, entry.Path) + "?saltenv=" + folder.Saltenv})
+			list.files = append(list.files, copyItem{path, "salt://" + filepath.ToSlash(filepath.Join(folder.Path, entry.Path)) + "?saltenv=" + folder.Saltenv})
 			list.folders = append(list.folders, filepath.Dir(path))
 		case a.IncludeEmpty:
 			list.folders = append(list.folders, path)
@@ -129,9 +129,13 @@ func (a Recurse) managed() (Managed, error) {
 	if a.Extra.Has("mode") {
 		return Managed{}, errors.New("file.recurse takes file_mode and dir_mode, not mode")
 	}
+	if onWindows && (a.DirMode != nil || a.SymMode != nil || a.FileMode != keepableMode{}) {
+		return Managed{}, errNoModes
+	}
 	bound, err := managedSpec().Bind([]value.Value{""}, a.Extra.Entries())
 	each := *bound.(*Managed)
 	each.Owner, each.Mode, each.Templating, each.Replace, each.Backup, each.Makedirs = a.Owner, a.FileMode, a.Templating, a.Replace, a.Backup, true
+	each.WindowsOnly = a.WindowsOnly
 	return each, err
 }
 
@@ -141,7 +145,8 @@ var managedSpec = sync.OnceValue(func() *bind.Spec { return bind.NewSpec(reflect
 func (a Recurse) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	root, pathErr := a.Name.Absolute()
 	each, err := a.managed()
-	if err = errors.Join(pathErr, err); err != nil {
+	perms := a.Resolve(ctx, env, a.DirMode)
+	if err = errors.Join(pathErr, err, a.addTo(&perms)); err != nil {
 		return call.Plan{}, err
 	}
 	root = filepath.Clean(root)
@@ -168,7 +173,7 @@ func (a Recurse) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		plan.Comment += "\n" + path + " would be removed"
 	}
 	plan.Apply = func(ctx context.Context) (call.Report, error) {
-		if err := a.Resolve(ctx, env, a.DirMode).MakeFolder(env, root); err != nil {
+		if err := perms.MakeFolder(env, root); err != nil {
 			return call.Report{}, err
 		}
 		changes, err := applyParts(ctx, work)
@@ -211,7 +216,7 @@ func (a Recurse) planParts(ctx context.Context, env *call.Env, list copyList, ea
 		}
 	}
 	for _, folder := range list.folders {
-		state := Directory{Name: Path(folder), Owner: a.Owner, DirMode: a.DirMode, Makedirs: true, AllowSymlink: true}
+		state := Directory{Name: Path(folder), Owner: a.Owner, DirMode: a.DirMode, Makedirs: true, AllowSymlink: true, WindowsOnly: a.WindowsOnly}
 		add(folder, state, a.Clean && safefile.Stat(folder).IsRegular())
 	}
 	for _, link := range list.links {

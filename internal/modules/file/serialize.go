@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/charset"
@@ -58,6 +59,9 @@ func (a Serialize) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	exists := safefile.Stat(path).IsRegular()
 	if err != nil || !a.Create && !exists {
 		return call.Plan{Comment: "File " + path + " is not present and is not set for creation"}, err
+	}
+	if onWindows && a.Mode != nil {
+		return call.Plan{}, errNoModes
 	}
 	a.Format = strings.ToLower(a.Format)
 	data, err := a.data(ctx, env)
@@ -156,7 +160,7 @@ func (a Serialize) write(ctx context.Context, env *call.Env, data value.Value) (
 	if err != nil {
 		return nil, err
 	}
-	text, err := charset.Encode(value.Str(written)+"\n", cmp.Or(a.Encoding, "utf-8"), a.EncodingErrors)
+	text, err := charset.Encode(linefile.Native(value.Str(written)+"\n"), cmp.Or(a.Encoding, "utf-8"), a.EncodingErrors)
 	return textContent(text), err
 }
 

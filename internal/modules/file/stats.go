@@ -78,8 +78,9 @@ func (a Stats) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	ids, names := idsOf(info), ownerOf(ctx, env, info)
 	stats := value.DictOf(
-		"inode", int(info.Inode), "uid", info.UID, "gid", info.GID, "group", groupName(ctx, env, info.GID), "user", userName(ctx, env, info.UID),
+		"inode", int(info.Inode), "uid", ids.User, "gid", ids.Group, "group", names.Group, "user", names.User,
 		"atime", seconds(info.Accessed), "mtime", seconds(info.Modified), "ctime", seconds(info.Changed), "size", int(info.Size), "mode", info.Mode.String(),
 	)
 	if a.HashType != "" {
@@ -115,7 +116,7 @@ type GetUID struct{ Subject }
 // Run implements call.Function.
 func (a GetUID) Run(context.Context, *call.Env) (value.Value, error) {
 	info, err := a.info()
-	return info.UID, err
+	return idsOf(info).User, err
 }
 
 // GetGID returns the id of a file's group.
@@ -124,7 +125,7 @@ type GetGID struct{ Subject }
 // Run implements call.Function.
 func (a GetGID) Run(context.Context, *call.Env) (value.Value, error) {
 	info, err := a.info()
-	return info.GID, err
+	return idsOf(info).Group, err
 }
 
 // GetUser returns the name of a file's owner.
@@ -133,7 +134,7 @@ type GetUser struct{ Subject }
 // Run implements call.Function.
 func (a GetUser) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	info, err := a.info()
-	return userName(ctx, env, info.UID), err
+	return ownerOf(ctx, env, info).User, err
 }
 
 // GetGroup returns the name of a file's group.
@@ -142,7 +143,7 @@ type GetGroup struct{ Subject }
 // Run implements call.Function.
 func (a GetGroup) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	info, err := a.info()
-	return groupName(ctx, env, info.GID), err
+	return ownerOf(ctx, env, info).Group, err
 }
 
 // GetMode returns a file's mode, such as "0644".

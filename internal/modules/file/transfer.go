@@ -37,7 +37,7 @@ func rename(from, to string) error {
 
 // IsWithin reports whether a path is a folder's own, or below it.
 func IsWithin(folder, path string) bool {
-	return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(filepath.Clean(folder), "/")+"/")
+	return strings.HasPrefix(comparablePath(filepath.Clean(path))+"/", strings.TrimSuffix(comparablePath(filepath.Clean(folder)), "/")+"/")
 }
 
 // treeCopy copies a file, or a folder with all that it holds, with their modes and times.

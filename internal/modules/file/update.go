@@ -9,9 +9,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"brine/internal/call"
+	"brine/internal/host/process"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
 	"brine/internal/modules/fetch"
@@ -219,7 +218,7 @@ func (c Checking) run(ctx context.Context, env *call.Env, candidate *content, me
 		return err
 	}
 	for _, command := range c.CheckCmd {
-		line := strings.TrimSpace(command) + " " + shellquote.Join(trial.Name())
+		line := strings.TrimSpace(command) + " " + process.Quote(trial.Name())
 		result, err := env.Call(ctx, "cmd.run", []value.Value{line}, value.DictOf("python_shell", false))
 		if err == nil && !result.Succeeded() {
 			err = errors.New(value.Str(result.Value))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -50,7 +52,7 @@ func (e entry) check() error {
 type table struct{ *linefile.File }
 
 func read(ctx context.Context, env *call.Env) (table, error) {
-	path, err := env.Option(ctx, "hosts.file", "/etc/hosts")
+	path, err := env.Option(ctx, "hosts.file", systemFile())
 	if err != nil {
 		return table{&linefile.File{}}, err
 	}
@@ -112,3 +114,10 @@ func (t table) remove(address string, names []string) bool {
 }
 
 func (t table) save(context.Context) error { return t.Save() }
+
+func systemFile() string {
+	if runtime.GOOS == "windows" {
+		return os.Getenv("SystemRoot") + `\System32\drivers\etc\hosts`
+	}
+	return "/etc/hosts"
+}

@@ -89,6 +89,7 @@ func (a *App) Root() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(a.commands()...)
+	root.AddCommand(a.systemCommands()...)
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)

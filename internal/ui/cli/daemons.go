@@ -28,6 +28,8 @@ type daemonFlags struct {
 	common           commonFlags
 	user, pidFile    string
 	detach, detached bool
+	// service is set under Windows' service control manager.
+	service bool
 	// name is the command's.
 	name string
 }
@@ -68,6 +70,9 @@ func (a *App) daemonCommand(role config.Role, short string, serve serveFunc) *co
 	flags.BoolVarP(&options.detach, "daemon", "d", false, "go on in the background, once started")
 	flags.BoolVar(&options.detached, "detached", false, "")
 	flags.Lookup("detached").Hidden = true
+	a.asService(command, &options, func(ctx context.Context, report func(error)) error {
+		return a.runDaemon(ctx, &options, role, serve, report)
+	})
 	return command
 }
 
@@ -129,7 +134,7 @@ func (f *daemonFlags) chooseFiles(settings *config.Config) error {
 	}
 	f.common.logFile = cmp.Or(f.common.logFile, settings.UnderRoot("log_file"))
 	f.pidFile = cmp.Or(f.pidFile, settings.UnderRoot("pidfile"))
-	if f.detached {
+	if f.detached || f.service {
 		f.common.logFile = cmp.Or(f.common.logFile, filepath.Join(filepath.Dir(settings.LogFile()), f.name+".log"))
 		f.pidFile = cmp.Or(f.pidFile, filepath.Join(settings.RunDir(), f.name+".pid"))
 	}
@@ -144,7 +149,7 @@ func (f *daemonFlags) becomeUser(ctx context.Context, machine *call.Machine) err
 	if f.user == "" && settings.Written("user") {
 		f.user = settings.Text("user")
 	}
-	if f.user == "" {
+	if f.user == "" || runtime.GOOS == "windows" && strings.EqualFold(f.user, "SYSTEM") {
 		return nil
 	}
 	user, err := new(account.Directory).User(ctx, f.user)
@@ -182,6 +187,9 @@ func serveMaster(ctx context.Context, machine *call.Machine, started func() erro
 
 // withMaster runs a master, for minions and operators, until use returns.
 func withMaster(ctx context.Context, machine *call.Machine, use func(running *master.Master, address string) error) (err error) {
+	if runtime.GOOS == "windows" {
+		return errors.New("a master is not available on Windows")
+	}
 	// A command that found no master may have the data open for a moment.
 	const patience = 3 * time.Second
 	running, err := master.Open(ctx, machine, patience)

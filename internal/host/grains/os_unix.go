@@ -1,3 +1,5 @@
+//go:build unix
+
 package grains
 
 import (
@@ -209,8 +211,4 @@ func System() *value.Dict {
 	system := operatingSystem()
 	system.Update(kernel())
 	return system
-}
-
-type systemName struct {
-	name, node, release, version, machine string
 }

@@ -2,7 +2,11 @@ package process
 
 import (
 	"fmt"
+	"path/filepath"
+	"runtime"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // BatchLine joins a program and its arguments into a line that cmd.exe reads as those words, and as no further command.
@@ -17,4 +21,18 @@ func BatchLine(words []string) (string, error) {
 		}
 	}
 	return strings.Join(quoted, " "), nil
+}
+
+// Quote returns a path as one word of a command line.
+func Quote(path string) string {
+	if runtime.GOOS == "windows" {
+		return `"` + path + `"` // A path there cannot hold a quote.
+	}
+	return shellquote.Join(path)
+}
+
+// IsBatch reports whether Windows would run a program through cmd.exe.
+func IsBatch(program string) bool {
+	extension := filepath.Ext(strings.TrimRight(program, ". "))
+	return strings.EqualFold(extension, ".bat") || strings.EqualFold(extension, ".cmd")
 }
