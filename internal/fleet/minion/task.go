@@ -192,11 +192,11 @@ func (t *task) watch() {
 		defer watching.Done()
 		t.lookAfter(ctx)
 	})
-	t.unwatch = func() {
+	t.unwatch = sync.OnceFunc(func() {
 		if cancel(); !timer.Stop() {
 			watching.Wait()
 		}
-	}
+	})
 }
 
 func (t *task) lookAfter(ctx context.Context) {
@@ -254,6 +254,10 @@ func (t *task) stop(signal syscall.Signal) {
 // finish journals the return, and sends it until the master has committed it or ctx ends, and reports whether the master answered.
 func (t *task) finish(ctx context.Context) bool {
 	t.entry.Finish(job.NewReturn(t.result))
+	// A claim would only queue up behind a small return, and double the work of a master that is slow to answer because it is busy.
+	if t.entry.Seal == nil && !t.journaled.Load() && t.entry.Return.Size < bus.PartSize {
+		t.unwatch()
+	}
 	safe := !t.journaled.Load() || t.flush(true)
 	if t.daemon {
 		t.result = job.Result{}
