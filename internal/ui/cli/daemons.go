@@ -176,6 +176,7 @@ func (f *daemonFlags) becomeUser(ctx context.Context, machine *call.Machine) err
 }
 
 func serveMaster(ctx context.Context, machine *call.Machine, started func() error) error {
+	go daemon.KeepHeapTight(ctx)
 	return withMaster(ctx, machine, func(*master.Master, string) error {
 		err := started()
 		if err == nil {
