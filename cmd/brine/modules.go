@@ -10,6 +10,7 @@ import (
 	"brine/internal/modules/alternatives"
 	"brine/internal/modules/apache"
 	"brine/internal/modules/archive"
+	"brine/internal/modules/chocolatey"
 	"brine/internal/modules/cmd"
 	"brine/internal/modules/config"
 	"brine/internal/modules/cp"
@@ -47,6 +48,8 @@ import (
 	"brine/internal/modules/puppet"
 	"brine/internal/modules/rabbitmq"
 	"brine/internal/modules/random"
+	"brine/internal/modules/reboot"
+	"brine/internal/modules/reg"
 	"brine/internal/modules/rsync"
 	"brine/internal/modules/saltutil"
 	"brine/internal/modules/selinux"
@@ -62,6 +65,7 @@ import (
 	"brine/internal/modules/timezone"
 	"brine/internal/modules/user"
 	"brine/internal/modules/virtualenv"
+	"brine/internal/modules/winpath"
 	"brine/internal/modules/x509"
 	"brine/internal/python"
 )
@@ -74,6 +78,7 @@ func modules() *call.Registry {
 		alternatives.Register,
 		apache.Register,
 		archive.Register,
+		chocolatey.Register,
 		cmd.Register,
 		config.Register,
 		cp.Register,
@@ -114,6 +119,8 @@ func modules() *call.Registry {
 		python.Register,
 		rabbitmq.Register,
 		random.Register,
+		reboot.Register,
+		reg.Register,
 		rsync.Register,
 		saltutil.Register,
 		schedule.Register,
@@ -130,6 +137,7 @@ func modules() *call.Registry {
 		timezone.Register,
 		user.Register,
 		virtualenv.Register,
+		winpath.Register,
 		x509.Register,
 	)
 }

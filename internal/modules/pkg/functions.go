@@ -8,6 +8,7 @@ import (
 
 	"brine/internal/call"
 	"brine/internal/lang/value"
+	"brine/internal/modules/fetch"
 	"brine/internal/modules/pkg/manager"
 )
 
@@ -47,13 +48,17 @@ func (a Install) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		return nil, err
 	}
 	machine.ignoreEpoch, machine.options.SkipVerify, machine.options.DownloadOnly = a.IgnoreEpoch, a.SkipVerify, a.DownloadOnly
-	wishes, err := machine.wishes(a.Name, a.Version, a.Pkgs, a.Sources)
-	if err != nil || len(wishes) == 0 {
-		return &value.Dict{}, err
-	}
 	work := installer{
 		system: machine, InstallTuning: a.InstallTuning, refresh: &a.Refresh, debconf: a.Debconf,
 		reinstall: a.Reinstall, updateHolds: a.UpdateHolds,
+	}
+	wishes, err := work.begin(a.Name, a.Version, a.Pkgs, a.Sources)
+	if err != nil || len(wishes) == 0 {
+		return &value.Dict{}, err
+	}
+	// An installer's word is not enough, so the function is held to the state's check.
+	if _, onWindows := machine.manager.(*manager.Windows); onWindows && !a.DownloadOnly {
+		return work.fulfil(ctx, wishes)
 	}
 	return work.install(ctx, wishes)
 }
@@ -105,20 +110,26 @@ func (a ListUpgrades) Run(ctx context.Context, env *call.Env) (value.Value, erro
 }
 
 // RefreshDB fetches the repositories' lists. With apt it returns, for each list, true if it was
-// fetched, false if it could not be, and null if it was current; otherwise it returns true.
+// fetched, false if it could not be, and null if it was current. On Windows it renders the winrepo
+// definitions, and counts their files under `total`, `success` and `failed`. Otherwise it returns true.
 type RefreshDB struct {
-	// FailHard makes it an error when apt could not fetch one of the lists.
-	FailHard bool `salt:"failhard,keyword"`
+	// FailHard makes it an error when apt could not fetch one of the lists or, by default, when a definition has a fault.
+	FailHard *bool `salt:"failhard,keyword"`
+	// Verbose lists the files of definitions too (Windows).
+	Verbose bool `salt:"verbose,keyword"`
 	Tuning
 }
 
 // Run implements call.Function.
 func (a RefreshDB) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	tool, err := manager.For(env)
+	tool, err := manager.For(fetch.InSaltenv(env, a.Saltenv))
 	if err != nil {
 		return nil, err
 	}
-	a.FromRepo, a.Strict = a.Repo, a.FailHard
+	a.FromRepo, a.Asked, a.Options.Verbose = a.Repo, true, a.Verbose
+	if _, a.Strict = tool.(*manager.Windows); a.FailHard != nil {
+		a.Strict = *a.FailHard
+	}
 	fetched, err := manager.Refresh(ctx, env, tool, a.Options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot fetch the package lists: %w", err)

@@ -19,8 +19,6 @@ import (
 
 // InstallTuning is the keyword arguments of everything that installs.
 type InstallTuning struct {
-	// Saltenv is the environment of salt:// sources.
-	Saltenv string `salt:"saltenv,keyword"`
 	// VerifySSL checks the certificate of an https:// source.
 	VerifySSL bool `salt:"verify_ssl,keyword" default:"true"`
 	// ResolveCapabilities takes an installed package that provides a name for the package of that name.
@@ -36,6 +34,16 @@ type installer struct {
 	// debconf is the address of answers to load first.
 	debconf string
 	refresh *bool
+}
+
+// begin returns the wishes of the arguments, and readies the manager's options for them.
+func (i installer) begin(name, version string, pkgs, sources List) ([]wish, error) {
+	wishes, err := i.wishes(name, version, pkgs, sources)
+	if i.options.Insecure = !i.VerifySSL; len(wishes) > 1 && i.options.ExtraInstallFlags != "" {
+		i.env.Log.Warn("extra_install_flags is ignored, since more than one package is named")
+		i.options.ExtraInstallFlags = ""
+	}
+	return wishes, err
 }
 
 // offers returns what the repositories have, after any refresh that is due.

@@ -13,6 +13,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
+	"brine/internal/modules/fetch"
 	"brine/internal/modules/pkg/manager"
 	"brine/internal/modules/pkg/repo"
 )
@@ -50,6 +51,10 @@ func Register(r *call.Registry) {
 	call.AddQuery[FileDict](r, "pkg.file_dict")
 	call.AddQuery[Owner](r, "pkg.owner")
 	call.AddQuery[InfoInstalled](r, "pkg.info_installed")
+	call.AddQuery[CompareVersions](r, "pkg.compare_versions")
+	call.AddQuery[ListAvailable](r, "pkg.list_available")
+	call.AddQuery[GetRepoData](r, "pkg.get_repo_data")
+	call.AddQuery[GetPackageInfo](r, "pkg.get_package_info")
 	repo.Register(r)
 }
 
@@ -67,9 +72,12 @@ type system struct {
 	options   manager.Options
 	// ignoreEpoch, if nil, ignores epochs when the wanted version has none.
 	ignoreEpoch *bool
+	// notes are what the manager had to tell of the changes.
+	notes []string
 }
 
 func open(ctx context.Context, env *call.Env, options manager.Options, fromRepo string) (*system, error) {
+	env = fetch.InSaltenv(env, options.Saltenv)
 	tool, err := manager.For(env)
 	if err != nil {
 		return nil, err
@@ -101,7 +109,7 @@ func (s *system) refresh(ctx context.Context, asked *bool) error {
 
 // change does something to the packages and returns how their versions changed, after an error too.
 func (s *system) change(ctx context.Context, act func() error) (*value.Dict, error) {
-	before := s.inventory
+	before := s.inventory.Versions
 	err := act()
 	s.env.Changed()
 	after, readErr := s.manager.Installed(ctx)
@@ -109,7 +117,22 @@ func (s *system) change(ctx context.Context, act func() error) (*value.Dict, err
 		return &value.Dict{}, errors.Join(err, readErr)
 	}
 	s.inventory = after
-	return difference(before.Versions, after.Versions), err
+	narrator, narrates := s.manager.(manager.Narrator)
+	if !narrates {
+		return difference(before, after.Versions), err
+	}
+	earlier, readErr := narrator.Earlier()
+	if earlier != nil {
+		before = earlier
+	}
+	changes := difference(before, after.Versions)
+	s.notes = narrator.Narrate(changes, after)
+	return changes, errors.Join(err, readErr)
+}
+
+// report adds the manager's notes to a state's comment.
+func (s *system) report(comment string, changes *value.Dict) call.Report {
+	return call.Report{Comment: strings.Join(append([]string{comment}, s.notes...), "\n"), Changes: changes}
 }
 
 func difference(before, after map[string][]string) *value.Dict {

@@ -13,6 +13,7 @@ import (
 	"brine/internal/lang/glob"
 	"brine/internal/lang/value"
 	"brine/internal/modules/pkg/manager"
+	"brine/internal/modules/pkg/winrepo"
 )
 
 func query(ctx context.Context, env *call.Env, ask func(*system) (value.Value, error)) (value.Value, error) {
@@ -67,13 +68,14 @@ type Version struct {
 	// Names are the packages.
 	Names []value.Value `salt:"names,rest"`
 	// AsList gives each package a list of versions.
-	AsList bool        `salt:"versions_as_list"`
-	Extra  *value.Dict `salt:",extra"`
+	AsList bool `salt:"versions_as_list"`
+	Definitions
+	Extra *value.Dict `salt:",extra"`
 }
 
 // Run implements call.Function.
 func (a Version) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return query(ctx, env, func(machine *system) (value.Value, error) {
+	return a.query(ctx, env, func(machine *system) (value.Value, error) {
 		var names []string
 		show := oneOrTable
 		for _, pattern := range texts(a.Names) {
@@ -126,13 +128,23 @@ type ListPkgs struct {
 	// Removed lists the packages that left files behind instead (apt).
 	Removed bool             `salt:"removed"`
 	_       bind.Unsupported `salt:"purge_desired attr root"`
-	Extra   *value.Dict      `salt:",extra"`
+	// Components lists system components too (Windows).
+	Components bool `salt:"include_components,keyword" default:"true"`
+	// Updates lists hotfixes and other updates too (Windows).
+	Updates bool `salt:"include_updates,keyword" default:"true"`
+	Definitions
+	Extra *value.Dict `salt:",extra"`
 }
 
 // Run implements call.Function.
 func (a ListPkgs) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return query(ctx, env, func(machine *system) (value.Value, error) {
+	return a.query(ctx, env, func(machine *system) (_ value.Value, err error) {
 		table := machine.inventory.Versions
+		if windows, ok := machine.manager.(*manager.Windows); ok {
+			if table, err = windows.Repo.Installed(ctx, winrepo.Filter{NoComponents: !a.Components, NoUpdates: !a.Updates}); err != nil {
+				return nil, err
+			}
+		}
 		if a.Removed {
 			table = machine.inventory.Residue
 		}
@@ -179,13 +191,15 @@ func (a LatestVersion) Run(ctx context.Context, env *call.Env) (value.Value, err
 // UpgradeAvailable reports whether a newer version of a package could be installed.
 type UpgradeAvailable struct {
 	// Name is the package.
-	Name  string      `salt:"name,required"`
-	Extra *value.Dict `salt:",extra"`
+	Name string `salt:"name,required"`
+	// Refresh fetches the lists first. By default that is done once in a job.
+	Refresh *bool `salt:"refresh,keyword"`
+	Tuning
 }
 
 // Run implements call.Function.
 func (a UpgradeAvailable) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	version, err := LatestVersion{Names: []value.Value{a.Name}}.Run(ctx, env)
+	version, err := LatestVersion{Names: []value.Value{a.Name}, Refresh: a.Refresh, Tuning: a.Tuning}.Run(ctx, env)
 	return value.Truthy(version), err
 }
 

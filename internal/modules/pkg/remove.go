@@ -82,7 +82,7 @@ func (a Removed) plan(ctx context.Context, env *call.Env, purge bool) (call.Plan
 			if left := machine.present(wishes, purge); err == nil && len(left) > 0 {
 				err = fmt.Errorf("the package %s is still there", left[0].Name)
 			}
-			return call.Report{Comment: "All targeted packages were " + done + ".", Changes: changes}, err
+			return machine.report("All targeted packages were "+done+".", changes), err
 		},
 	}, nil
 }

@@ -14,7 +14,7 @@ import (
 	"brine/internal/modules/pkg/manager"
 )
 
-// Installed ensures that packages are installed, at the right versions. Those of one state go in one transaction.
+// Installed ensures that packages are installed, at the right versions. Those of one state go in one transaction, except on Windows.
 // A virtual package counts as installed when something provides it.
 type Installed struct {
 	// Name is the package, unless `pkgs` or `sources` is given.
@@ -61,7 +61,7 @@ func (a Installed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		system: machine, InstallTuning: a.InstallTuning, refresh: a.Refresh, debconf: a.Debconf,
 		reinstall: a.Reinstall, allowUpdates: a.AllowUpdates, updateHolds: a.UpdateHolds,
 	}
-	wishes, err := machine.wishes(a.Name, a.Version, a.Pkgs, a.Sources)
+	wishes, err := work.begin(a.Name, a.Version, a.Pkgs, a.Sources)
 	if err != nil {
 		return call.Plan{}, err
 	}
@@ -81,7 +81,7 @@ func (a Installed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		if err == nil && a.Hold != nil {
 			err = machine.holdAfterInstall(ctx, namesOf(wishes), *a.Hold, changes)
 		}
-		return call.Report{Comment: "The following packages were installed/updated: " + listed(unmet), Changes: changes}, err
+		return machine.report("The following packages were installed/updated: "+listed(unmet), changes), err
 	}
 	return plan, nil
 }
@@ -159,7 +159,7 @@ func (a Latest) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	machine.options.SkipVerify = a.SkipVerify
 	work := installer{system: machine, InstallTuning: a.InstallTuning, refresh: a.Refresh, updateHolds: a.UpdateHolds, debconf: a.Debconf}
-	wishes, err := machine.wishes(a.Name, "", a.Pkgs, List{})
+	wishes, err := work.begin(a.Name, "", a.Pkgs, List{})
 	if err != nil {
 		return call.Plan{}, err
 	}
@@ -185,7 +185,7 @@ func (a Latest) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		Changes: predicted,
 		Apply: func(ctx context.Context) (call.Report, error) {
 			changes, err := work.fulfil(ctx, unmet)
-			return call.Report{Comment: "The following packages were successfully installed/upgraded: " + listed(unmet), Changes: changes}, err
+			return machine.report("The following packages were successfully installed/upgraded: "+listed(unmet), changes), err
 		},
 	}, nil
 }
@@ -266,7 +266,7 @@ func (a Uptodate) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		Changes: predicted,
 		Apply: func(ctx context.Context) (call.Report, error) {
 			changes, err := machine.upgrade(ctx, upgrades, a.Pkgs.given)
-			return call.Report{Comment: "Upgrade ran successfully", Changes: changes}, err
+			return machine.report("Upgrade ran successfully", changes), err
 		},
 	}, nil
 }

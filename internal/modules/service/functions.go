@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"brine/internal/call"
@@ -20,6 +21,7 @@ type Control struct {
 	NoBlock bool `salt:"no_block"`
 	Unmasking
 	_ bind.Unsupported `salt:"root"`
+	Windows
 }
 
 // Run implements call.Function.
@@ -28,12 +30,20 @@ func (a Control) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err == nil {
 		err = a.lift(ctx, env, a.Name)
 	}
+	action := strings.ReplaceAll(strings.TrimPrefix(env.Function, "service."), "_", "-")
+	switch windows, ok := target.init.(scm); {
+	case err != nil:
+	case !ok && a.Windows != Windows{}:
+		err = fmt.Errorf(`each of "timeout", "start_type" and "start_delayed" %w`, call.ErrWindowsOnly)
+	case ok && (action == "start" || action == "restart"):
+		err = windows.allowStart(a.Name)
+	}
 	if err != nil {
 		return nil, err
 	}
 	target.noBlock = a.NoBlock
-	_, err = target.control(ctx, strings.ReplaceAll(strings.TrimPrefix(env.Function, "service."), "_", "-"))
-	if _, explains := target.init.(systemd); err != nil && !explains && ctx.Err() == nil {
+	_, err = target.tuned(a.Windows).control(ctx, action)
+	if err != nil && !target.isSupervised() && ctx.Err() == nil {
 		// A script's failure is an answer, as in Salt.
 		env.Log.Error(err.Error())
 		return job.Result{Value: false, Retcode: 1}, nil

@@ -1,4 +1,4 @@
-// Package service starts, stops and enables services, under systemd, OpenRC or SysV init.
+// Package service starts, stops and enables services, under systemd, OpenRC, SysV init or Windows.
 package service
 
 import (
@@ -35,6 +35,11 @@ func Register(r *call.Registry) {
 	call.AddQuery[IsMasked](r, "service.masked")
 	call.AddQuery[List](r, "service.get_all", "service.get_enabled", "service.get_disabled", "service.get_running")
 	call.AddQuery[Show](r, "service.show")
+	call.AddFunction[Create](r, "service.create")
+	call.AddFunction[Modify](r, "service.modify")
+	call.AddFunction[Delete](r, "service.delete")
+	call.AddQuery[Info](r, "service.info", "service.getsid")
+	call.AddQuery[Names](r, "service.get_service_name")
 }
 
 // initSystem is what manages the machine's services.
@@ -54,6 +59,9 @@ type initKey struct{}
 // detect returns the init system that is running.
 func detect(ctx context.Context, env *call.Env) (initSystem, error) {
 	return call.Observed(env, initKey{}, func() (initSystem, error) {
+		if manager := nativeManager(); manager != nil {
+			return scm{env: env, manager: manager}, nil
+		}
 		if safefile.Stat("/run/systemd/system").IsDir() {
 			return systemd{env}, nil
 		}
@@ -91,9 +99,37 @@ func find(ctx context.Context, env *call.Env, name string) (service, error) {
 	return service{env: env, init: system, name: name}, err
 }
 
+// tuned gives a Windows service its arguments.
+func (s service) tuned(arguments Windows) service {
+	if windows, ok := s.init.(scm); ok {
+		windows.Windows = arguments
+		s.init = windows
+	}
+	return s
+}
+
+func (s service) onWindows() bool {
+	_, ok := s.init.(scm)
+	return ok
+}
+
+// isSupervised reports whether the init system follows its services itself, with no scripts between.
+func (s service) isSupervised() bool {
+	_, ok := s.init.(systemd)
+	return ok || s.onWindows()
+}
+
+// bootDiffers reports whether a service that exists is other than enabled, or other than disabled.
+func (s service) bootDiffers(ctx context.Context, enable bool) (bool, error) {
+	if windows, ok := s.init.(scm); ok {
+		return windows.bootDiffers(s.name, enable)
+	}
+	_, enabled, err := s.init.inspect(ctx, s.name)
+	return enabled != enable, err
+}
+
 func (s service) running(ctx context.Context) (bool, error) {
-	// systemd knows its services' processes.
-	if _, exact := s.init.(systemd); exact || s.signature == "" {
+	if s.isSupervised() || s.signature == "" {
 		return s.init.running(ctx, s.name)
 	}
 	pattern, err := regexp.Compile(s.signature)
@@ -111,6 +147,10 @@ func (s service) running(ctx context.Context) (bool, error) {
 
 // isOwn reports whether the service may be the minion that runs this job.
 func (s service) isOwn() bool {
+	if windows, ok := s.init.(scm); ok {
+		chain, _ := windows.chain(s.name)
+		return windows.holdsThisProcess(chain)
+	}
 	name := strings.TrimSuffix(s.name, ".service")
 	groups, _ := os.ReadFile("/proc/self/cgroup")
 	return name == "brine-minion" || name == "salt-minion" || strings.Contains(string(groups), "/system.slice/"+name+".service\n")

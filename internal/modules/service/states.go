@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,8 +35,9 @@ type Dead struct {
 	// InitDelay is how many seconds to wait after acting on it.
 	InitDelay time.Duration `salt:"init_delay"`
 	// NoBlock does not wait for the action to end.
-	NoBlock bool        `salt:"no_block"`
-	Extra   *value.Dict `salt:",extra"`
+	NoBlock bool `salt:"no_block"`
+	Windows
+	Extra *value.Dict `salt:",extra"`
 }
 
 // Plan implements call.State.
@@ -61,7 +63,7 @@ func (a Dead) find(ctx context.Context, env *call.Env) (service, error) {
 	}
 	target, err := find(ctx, env, a.Name)
 	target.signature, target.noBlock = a.Sig, a.NoBlock
-	return target, err
+	return target.tuned(a.Windows), err
 }
 
 // planMissing is for a service that does not exist, which under test=True an earlier state may yet bring.
@@ -84,7 +86,7 @@ func (a Dead) plan(ctx context.Context, env *call.Env, run bool) (call.Plan, err
 	if err != nil {
 		return call.Plan{}, err
 	}
-	available, enabled, err := target.init.inspect(ctx, a.Name)
+	available, _, err := target.init.inspect(ctx, a.Name)
 	if err != nil {
 		return call.Plan{}, err
 	} else if !available {
@@ -98,26 +100,41 @@ func (a Dead) plan(ctx context.Context, env *call.Env, run bool) (call.Plan, err
 	if run {
 		action, condition = "start", "running"
 	}
-	toggle := a.Enable != nil && bool(*a.Enable) != enabled
+	enable, toggle := a.Enable != nil && bool(*a.Enable), false
+	if a.Enable != nil {
+		if toggle, err = target.bootDiffers(ctx, enable); err != nil {
+			return call.Plan{}, err
+		}
+	}
 	if running == run && toggle {
-		return target.planBoot(!enabled), nil
+		return target.planBoot(enable), nil
 	} else if running == run {
 		return call.Unchanged("The service " + a.Name + " is already " + condition)
 	}
 	return call.Plan{
 		Comment: "Service " + a.Name + " is set to " + action,
 		Apply: func(ctx context.Context) (call.Report, error) {
-			report := call.Report{Comment: "Service " + a.Name + " is now " + condition, Changes: &value.Dict{}}
-			err := a.switchTo(ctx, target, action)
-			if err == nil {
-				report.Changes.Set(a.Name, run)
+			changes := &value.Dict{}
+			steps := []func() error{func() error {
+				err := a.switchTo(ctx, target, action)
+				if err == nil {
+					changes.Set(a.Name, run)
+				}
+				return err
+			}, func() error {
+				if !toggle {
+					return nil
+				}
+				boot, err := target.planBoot(enable).Apply(ctx)
+				changes.Update(boot.Changes)
+				return err
+			}}
+			// Windows does not start a service that is disabled.
+			if run && enable && target.onWindows() {
+				slices.Reverse(steps)
 			}
-			if toggle {
-				boot, bootErr := target.planBoot(!enabled).Apply(ctx)
-				report.Changes.Update(boot.Changes)
-				err = errors.Join(err, bootErr)
-			}
-			return report, err
+			err := errors.Join(steps[0](), steps[1]())
+			return call.Report{Comment: "Service " + a.Name + " is now " + condition, Changes: changes}, err
 		},
 	}, nil
 }
@@ -173,7 +190,7 @@ func (s service) planBoot(enable bool) call.Plan {
 			if _, err := s.control(ctx, action); err != nil {
 				return call.Report{}, err
 			}
-			if _, enabled, err := s.init.inspect(ctx, s.name); err == nil && enabled != enable {
+			if differs, err := s.bootDiffers(ctx, enable); err == nil && differs {
 				return call.Report{Comment: "Service " + s.name + " cannot be " + action + "d: it has no setting for that"}, nil
 			}
 			return call.Report{Comment: "Service " + s.name + " has been " + action + "d", Changes: value.DictOf(s.name, true), StillWatch: true}, nil
@@ -185,11 +202,11 @@ func (s service) planBoot(enable bool) call.Plan {
 // The minion's own service is restarted only after the job has returned.
 type Running struct {
 	Dead
-	// Reload reloads the service on a watch, in place of a restart.
+	// Reload reloads the service on a watch, in place of a restart. Windows always restarts it.
 	Reload bool `salt:"reload"`
 	// Force makes that reload a force-reload.
 	Force bool `salt:"force"`
-	// FullRestart is the same as a restart under systemd, OpenRC and SysV init.
+	// FullRestart is the same as a restart under every init system that Brine knows.
 	FullRestart bool `salt:"full_restart"`
 	Unmasking
 }
@@ -251,6 +268,8 @@ func (a Running) Watch(ctx context.Context, env *call.Env, _ []string) (call.Pla
 		return call.Plan{}, err
 	case !running:
 		return a.planAction(target, "start"), nil
+	case target.onWindows():
+		// It has no reload.
 	case a.Reload && a.Force:
 		return a.planAction(target, "force-reload"), nil
 	case a.Reload:
@@ -262,7 +281,8 @@ func (a Running) Watch(ctx context.Context, env *call.Env, _ []string) (call.Pla
 // Enabled ensures that a service starts at boot.
 type Enabled struct {
 	// Name is the service.
-	Name  string      `salt:"name,required"`
+	Name string `salt:"name,required"`
+	Windows
 	Extra *value.Dict `salt:",extra"`
 }
 
@@ -284,12 +304,18 @@ func (a Enabled) plan(ctx context.Context, env *call.Env, enable bool) (call.Pla
 	if err != nil {
 		return call.Plan{}, err
 	}
-	switch available, enabled, err := target.init.inspect(ctx, a.Name); {
+	target = target.tuned(a.Windows)
+	available, _, err := target.init.inspect(ctx, a.Name)
+	differs := false
+	if available && err == nil {
+		differs, err = target.bootDiffers(ctx, enable)
+	}
+	switch {
 	case err != nil:
 		return call.Plan{}, err
 	case !available && enable:
 		return planMissing(env, a.Name, true)
-	case !available || enabled == enable:
+	case !differs:
 		return call.Unchanged("Service " + a.Name + " is in the desired state")
 	}
 	return target.planBoot(enable), nil

@@ -8,25 +8,48 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/host/account"
 	"brine/internal/host/process"
+	"brine/internal/lang/value"
 )
 
-// backend changes the machine's accounts.
+// backend reads and changes the machine's accounts.
 type backend interface {
+	// user returns nil if none has that name.
+	user(ctx context.Context, name string) (*profile, error)
+	userNames() ([]string, error)
+	// group also finds one by its id.
+	group(ctx context.Context, name string) (account.Group, error)
+	groups() ([]account.Group, error)
+	groupInfo(group account.Group) *value.Dict
+	sameName(a, b string) bool
+	// memberName spells a user as a group's members are spelt.
+	memberName(name string) string
+	// adapt returns a state as it applies to this kind of account.
+	adapt(state Present) (Present, error)
+
 	addUser(ctx context.Context, name string, fields userFields, options creation) error
 	modifyUser(ctx context.Context, name string, fields userFields) error
 	deleteUser(ctx context.Context, name string, removeHome, force bool) error
-	setPassword(ctx context.Context, name, hash string) error
-	// setDays sets one of the fields that dayFields names.
-	setDays(ctx context.Context, name string, field dayField, days string) error
 	addGroup(ctx context.Context, name string, gid *int, system, nonUnique bool) error
 	setGroupID(ctx context.Context, name string, gid int, nonUnique bool) error
 	setMembers(ctx context.Context, name string, members []string) error
 	deleteGroup(ctx context.Context, name string) error
 }
 
+// windowsAPI is kept for a job. It holds nil on other systems.
+type windowsAPI struct{ netAPI }
+
 func backendFor(env *call.Env) backend {
+	if api, _ := call.Kept(env, windowsAPI{}, func() (windowsAPI, error) { return windowsAPI{nativeAPI()}, nil }); api.netAPI != nil {
+		return sam{env, api.netAPI}
+	}
 	return shadowTools{env}
+}
+
+func onWindows(env *call.Env) bool {
+	_, ok := backendFor(env).(sam)
+	return ok
 }
 
 // userFields is what to set of a user. An empty field is left as it is.
@@ -36,6 +59,7 @@ type userFields struct {
 	comment                   *string
 	groups                    *[]string
 	nonUnique, moveHome       bool
+	windows                   windowsEdit
 }
 
 // creation is what matters only for a new user.
@@ -46,6 +70,31 @@ type creation struct {
 
 // shadowTools drives useradd and its kin.
 type shadowTools struct{ env *call.Env }
+
+func (s shadowTools) userNames() ([]string, error) {
+	users, err := s.env.Accounts().LocalUsers()
+	names := make([]string, len(users))
+	for i, user := range users {
+		names[i] = user.Name
+	}
+	return names, err
+}
+
+func (s shadowTools) group(ctx context.Context, name string) (account.Group, error) {
+	return s.env.Accounts().Group(ctx, name)
+}
+
+func (s shadowTools) groups() ([]account.Group, error) { return s.env.Accounts().LocalGroups() }
+
+func (shadowTools) groupInfo(group account.Group) *value.Dict {
+	return value.DictOf("name", group.Name, "passwd", group.Password, "gid", group.GID, "members", value.ListOf(group.Members))
+}
+
+func (shadowTools) sameName(a, b string) bool { return a == b }
+
+func (shadowTools) memberName(name string) string { return name }
+
+func (shadowTools) adapt(state Present) (Present, error) { return state, nil }
 
 func (s shadowTools) run(ctx context.Context, name string, args ...string) error {
 	defer s.env.Changed()

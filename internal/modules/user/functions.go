@@ -1,7 +1,9 @@
 package user
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -43,7 +45,7 @@ func (a Info) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	return user.info(), err
 }
 
-// Getent describes every user in /etc/passwd.
+// Getent describes every local user.
 type Getent struct {
 	_ bind.Ignored `salt:"refresh"`
 	Unrooted
@@ -51,10 +53,10 @@ type Getent struct {
 
 // Run implements call.Function.
 func (Getent) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	users, err := env.Accounts().LocalUsers()
+	names, err := backendFor(env).userNames()
 	all := value.NewList()
-	for _, each := range users {
-		user, err := findUser(ctx, env, each.Name)
+	for _, name := range names {
+		user, err := findUser(ctx, env, name)
 		if err != nil {
 			return nil, err
 		}
@@ -63,16 +65,12 @@ func (Getent) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	return all, err
 }
 
-// ListUsers lists the names in /etc/passwd, in order.
+// ListUsers lists the names of the local users, in order.
 type ListUsers struct{ Unrooted }
 
 // Run implements call.Function.
 func (ListUsers) Run(_ context.Context, env *call.Env) (value.Value, error) {
-	users, err := env.Accounts().LocalUsers()
-	names := make([]string, len(users))
-	for i, user := range users {
-		names[i] = user.Name
-	}
+	names, err := backendFor(env).userNames()
 	return value.ListOf(sortedSet(names)), err
 }
 
@@ -97,7 +95,7 @@ func (a PrimaryGroup) Run(ctx context.Context, env *call.Env) (value.Value, erro
 	if err != nil {
 		return nil, err
 	}
-	group, err := env.Accounts().Group(ctx, strconv.Itoa(user.GID))
+	group, err := backendFor(env).group(ctx, strconv.Itoa(user.GID))
 	return group.Name, err
 }
 
@@ -128,16 +126,35 @@ type Add struct {
 	// UserGroup says whether the primary group is one of the user's own name.
 	UserGroup *bool            `salt:"usergroup"`
 	_         bind.Unsupported `salt:"local"`
+	WindowsDetails
+}
+
+// WindowsDetails are what only a new Windows user is given.
+type WindowsDetails struct {
+	// Password is the plain text (Windows).
+	Password string `salt:"password,keyword"`
+	// Description says what the account is for (Windows).
+	Description string `salt:"description,keyword"`
+	// HomeDrive is the drive that a shared home folder is given (Windows).
+	HomeDrive string `salt:"homedrive,keyword"`
+	// Profile is the path of the user's profile (Windows).
+	Profile string `salt:"profile,keyword"`
+	// LogonScript runs when the user logs in (Windows).
+	LogonScript string `salt:"logonscript,keyword"`
 }
 
 // Run implements call.Function.
 func (a Add) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if a.WindowsDetails != (WindowsDetails{}) && !onWindows(env) {
+		return nil, fmt.Errorf(`each of "password", "description", "homedrive", "profile" and "logonscript" %w`, call.ErrWindowsOnly)
+	}
 	if user, err := findUser(ctx, env, a.Name); user != nil || err != nil {
 		return refused(codeNameInUse), err
 	}
 	return execute(ctx, env, Present{
 		Name: a.Name, UID: a.UID, GID: a.GID, Groups: (*[]string)(&a.Groups), Home: a.Home, Shell: a.Shell, Unique: a.Unique,
 		System: a.System, Details: a.Details, CreateHome: a.CreateHome, NoLogInit: a.NoLogInit, UserGroup: a.UserGroup,
+		Password: a.Password, Description: a.Description, HomeDrive: a.HomeDrive, Profile: a.Profile, LogonScript: a.LogonScript,
 	})
 }
 
@@ -155,8 +172,8 @@ const (
 // Delete removes a user.
 type Delete struct {
 	Named
-	// Remove removes the home folder and mail too.
-	Remove bool `salt:"remove"`
+	// Remove removes the home folder and mail too, or on Windows the profile.
+	Remove bool `salt:"remove,alias=purge"`
 	// Force removes a user who is logged in.
 	Force bool             `salt:"force"`
 	_     bind.Unsupported `salt:"root local"`
@@ -242,14 +259,14 @@ type ChangeGroups struct {
 	Named
 	// Groups is a list, or names with commas.
 	Groups bind.CommaList `salt:"groups,required"`
-	// Append keeps the user in other groups too.
-	Append bool `salt:"append"`
+	// Append keeps the user in other groups too. By default it does so only on Windows.
+	Append *bool `salt:"append"`
 	Unrooted
 }
 
 // Run implements call.Function.
 func (a ChangeGroups) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return a.modify(ctx, env, Present{Groups: (*[]string)(&a.Groups), RemoveGroups: !a.Append})
+	return a.modify(ctx, env, Present{Groups: (*[]string)(&a.Groups), RemoveGroups: !*cmp.Or(a.Append, new(onWindows(env)))})
 }
 
 // ChangeDetail changes one part of a user's comment field.

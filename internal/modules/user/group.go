@@ -14,8 +14,8 @@ import (
 
 // findGroup returns nil if no group has that name.
 func findGroup(ctx context.Context, env *call.Env, name string) (*account.Group, error) {
-	group, err := env.Accounts().Group(ctx, name)
-	if errors.Is(err, account.ErrNotFound) || err == nil && group.Name != name {
+	group, err := backendFor(env).group(ctx, name)
+	if errors.Is(err, account.ErrNotFound) || err == nil && !backendFor(env).sameName(group.Name, name) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -23,11 +23,11 @@ func findGroup(ctx context.Context, env *call.Env, name string) (*account.Group,
 	return &group, nil
 }
 
-func groupInfo(group *account.Group) *value.Dict {
+func groupInfo(env *call.Env, group *account.Group) *value.Dict {
 	if group == nil {
 		return &value.Dict{}
 	}
-	return value.DictOf("name", group.Name, "passwd", group.Password, "gid", group.GID, "members", value.ListOf(group.Members))
+	return backendFor(env).groupInfo(*group)
 }
 
 // GroupPresent ensures that a group exists, with the id and members given.
@@ -53,6 +53,12 @@ type GroupPresent struct {
 func (a GroupPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if a.Members != nil && len(a.AddUsers)+len(a.DelUsers) > 0 {
 		return call.Plan{}, errors.New(`"members" cannot be used with "addusers" or "delusers"`)
+	}
+	if a.GID != nil && onWindows(env) {
+		return call.Plan{}, errNoGID()
+	}
+	if a.AddUsers, a.DelUsers = memberNames(env, a.AddUsers), memberNames(env, a.DelUsers); a.Members != nil {
+		a.Members = new(memberNames(env, *a.Members))
 	}
 	if len(without(a.AddUsers, a.DelUsers)) != len(a.AddUsers) {
 		return call.Plan{}, errors.New(`a user cannot be in both "addusers" and "delusers"`)
@@ -88,6 +94,14 @@ func (a GroupPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error
 			return call.Report{Comment: "Updated group " + a.Name, Changes: value.DictOf("Final", "All changes applied successfully")}, nil
 		},
 	}, nil
+}
+
+func memberNames(env *call.Env, names []string) []string {
+	spelt := make([]string, len(names))
+	for i, name := range names {
+		spelt[i] = backendFor(env).memberName(name)
+	}
+	return spelt
 }
 
 func (a GroupPresent) wantedMembers(current []string) []string {
@@ -128,7 +142,10 @@ func (a GroupPresent) create(ctx context.Context, env *call.Env) (call.Report, e
 		return a.failure(ctx, env), err
 	}
 	group, err := findGroup(ctx, env, a.Name)
-	return call.Report{Comment: "New group " + a.Name + " created", Changes: groupInfo(group)}, err
+	if group == nil && err == nil {
+		err = fmt.Errorf("the group %s was added, and yet is not there", a.Name)
+	}
+	return call.Report{Comment: "New group " + a.Name + " created", Changes: groupInfo(env, group)}, err
 }
 
 // GroupAbsent ensures that a group does not exist.
@@ -161,7 +178,7 @@ type NamedGroup struct {
 
 // modify gives an existing group the properties of a state.
 func (n NamedGroup) modify(ctx context.Context, env *call.Env, state GroupPresent) (value.Value, error) {
-	if _, err := env.Accounts().Group(ctx, n.Name); err != nil {
+	if _, err := backendFor(env).group(ctx, n.Name); err != nil {
 		return nil, err
 	}
 	state.Name = n.Name
@@ -177,18 +194,18 @@ type GroupInfo struct {
 // Run implements call.Function.
 func (a GroupInfo) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	group, err := findGroup(ctx, env, a.Name)
-	return groupInfo(group), err
+	return groupInfo(env, group), err
 }
 
-// GroupGetent describes every group in /etc/group.
+// GroupGetent describes every local group.
 type GroupGetent Getent
 
 // Run implements call.Function.
 func (GroupGetent) Run(_ context.Context, env *call.Env) (value.Value, error) {
-	groups, err := env.Accounts().LocalGroups()
+	groups, err := backendFor(env).groups()
 	all := value.NewList()
 	for _, group := range groups {
-		all.Append(groupInfo(&group))
+		all.Append(groupInfo(env, &group))
 	}
 	return all, err
 }

@@ -38,7 +38,7 @@ type Present struct {
 	Home string `salt:"home"`
 	// CreateHome makes the home folder if it is missing.
 	CreateHome bool `salt:"createhome" default:"true"`
-	// Password is the password's hash.
+	// Password is the password's hash. On Windows it is plain text, and is given only to a new user.
 	Password string `salt:"password"`
 	// HashPassword says that `password` is plain text, to be hashed.
 	HashPassword bool `salt:"hash_password"`
@@ -64,9 +64,16 @@ type Present struct {
 	InactDays *int `salt:"inactdays"`
 	// WarnDays is how long before the password expires the user is warned.
 	WarnDays *int `salt:"warndays"`
-	// Expire is the day on which the account expires, counted from 1970, or -1 for never.
-	Expire *int         `salt:"expire"`
-	_      bind.Ignored `salt:"win_homedrive win_profile win_logonscript win_description"`
+	// Expire is the day on which the account expires, as a date or counted from 1970 (on Windows in seconds), or -1 for never.
+	Expire Expiry `salt:"expire"`
+	// HomeDrive is the drive that a shared home folder is given, such as `H:` (Windows).
+	HomeDrive string `salt:"win_homedrive"`
+	// Profile is the path of the user's profile (Windows).
+	Profile string `salt:"win_profile"`
+	// LogonScript runs when the user logs in (Windows).
+	LogonScript string `salt:"win_logonscript"`
+	// Description says what the account is for (Windows).
+	Description string `salt:"win_description"`
 	// NoLogInit keeps a new user out of lastlog and faillog.
 	NoLogInit bool `salt:"nologinit"`
 	// AllowUIDChange permits a change of id.
@@ -79,6 +86,8 @@ type Present struct {
 
 	// moveHome is for user.chhome.
 	moveHome bool
+	// windows is what the arguments mean for a Windows user.
+	windows windowsEdit
 }
 
 // Details are the parts of a user's comment field.
@@ -113,6 +122,10 @@ func (d Details) comment(user *profile) (*string, error) {
 
 // Plan implements call.State.
 func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
+	a, err := backendFor(env).adapt(a)
+	if err != nil {
+		return call.Plan{}, err
+	}
 	user, err := findUser(ctx, env, a.Name)
 	if err != nil {
 		return call.Plan{}, err
@@ -156,7 +169,9 @@ func (a Present) wantedGroups(ctx context.Context, env *call.Env) ([]string, err
 		required = *a.Groups
 	}
 	for _, name := range sortedSet(required, a.OptionalGroups) {
-		switch _, err := env.Accounts().Group(ctx, name); {
+		switch group, err := backendFor(env).group(ctx, name); {
+		case err == nil && backendFor(env).sameName(group.Name, name):
+			wanted = append(wanted, group.Name)
 		case err == nil:
 			wanted = append(wanted, name)
 		case !errors.Is(err, account.ErrNotFound):
@@ -184,7 +199,7 @@ func requiresAnything(env *call.Env) bool {
 // primaryGroup returns the name or id of the wanted primary group, or "".
 func (a Present) primaryGroup(ctx context.Context, env *call.Env, ownIfItExists bool) string {
 	if a.GID == "" && ownIfItExists {
-		if _, err := env.Accounts().Group(ctx, a.Name); err == nil {
+		if _, err := backendFor(env).group(ctx, a.Name); err == nil {
 			return a.Name
 		}
 	}
@@ -201,10 +216,10 @@ func (a Present) compare(ctx context.Context, env *call.Env, user *profile, grou
 		fields.uid, differences = a.UID, append(differences, "uid")
 	}
 	// A group that does not exist has no name here, and usermod will say so.
-	current, _ := env.Accounts().Group(ctx, strconv.Itoa(user.GID))
+	current, _ := backendFor(env).group(ctx, strconv.Itoa(user.GID))
 	primary := current
 	if gid := a.primaryGroup(ctx, env, a.UserGroup != nil && *a.UserGroup); gid != "" && gid != strconv.Itoa(user.GID) {
-		if primary, _ = env.Accounts().Group(ctx, gid); primary.Name == "" || primary.GID != user.GID {
+		if primary, _ = backendFor(env).group(ctx, gid); primary.Name == "" || primary.GID != user.GID {
 			if !a.AllowGIDChange {
 				return fields, nil, fmt.Errorf("changing gid (%d -> %s) is not permitted without allow_gid_change", user.GID, gid)
 			}
@@ -226,8 +241,10 @@ func (a Present) compare(ctx context.Context, env *call.Env, user *profile, grou
 	if a.Shell != "" && a.Shell != user.Shell {
 		fields.shell, differences = a.Shell, append(differences, "shell")
 	}
+	var lacking []string
+	fields.windows, lacking = a.windows.lacking(user.windows)
 	fields.comment, err = a.comment(user)
-	return fields, flag(differences, fields.comment != nil, "comment"), err
+	return fields, flag(append(differences, lacking...), fields.comment != nil, "comment"), err
 }
 
 // update changes an existing user, and returns the new value of all that changed.
@@ -252,6 +269,8 @@ func (a Present) update(ctx context.Context, env *call.Env, user *profile, field
 			note(secret.before.info(), entry.info())
 		}
 	}
+	// Windows gives only the password's age, so this is a second out as often as not.
+	changes.Delete("password_changed")
 	if changes.Has("passwd") {
 		changes.Set("passwd", redacted)
 	}
@@ -271,7 +290,7 @@ func (a Present) planNew(ctx context.Context, env *call.Env, groups []string) (c
 	if err != nil {
 		return call.Plan{}, err
 	}
-	fields := userFields{uid: a.UID, home: a.Home, shell: a.Shell, comment: comment, nonUnique: !a.Unique}
+	fields := userFields{uid: a.UID, home: a.Home, shell: a.Shell, comment: comment, nonUnique: !a.Unique, windows: a.windows}
 	// useradd would fail to make a group of the user's name that is there already.
 	fields.gid = a.primaryGroup(ctx, env, a.UserGroup == nil || *a.UserGroup)
 	if len(groups) > 0 {
@@ -297,7 +316,7 @@ func (a Present) finishNew(ctx context.Context, env *call.Env) (*value.Dict, err
 		return nil, err
 	}
 	changes := user.info()
-	if !a.CreateHome {
+	if !a.CreateHome && user.windows == nil {
 		changes.Set("home", "")
 	}
 	a.EnforcePassword = true
@@ -310,7 +329,7 @@ func (a Present) finishNew(ctx context.Context, env *call.Env) (*value.Dict, err
 	}
 	if a.EmptyPassword {
 		changes.Set("password", "")
-	} else if a.Password != "" {
+	} else if a.Password != "" || a.windows.password != nil {
 		changes.Set("password", redacted)
 	}
 	for i, days := range a.days() {
@@ -325,7 +344,7 @@ func (a Present) finishNew(ctx context.Context, env *call.Env) (*value.Dict, err
 type Absent struct {
 	// Name is the user's login name.
 	Name string `salt:"name,required"`
-	// Purge removes the home folder and mail too.
+	// Purge removes the home folder and mail too, or on Windows the profile.
 	Purge bool `salt:"purge"`
 	// Force removes a user who is logged in.
 	Force bool             `salt:"force"`
@@ -344,12 +363,12 @@ func (a Absent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 			err := backendFor(env).deleteUser(ctx, a.Name, a.Purge, a.Force)
 			changes := &value.Dict{}
 			for _, name := range user.groups {
-				if _, err := env.Accounts().Group(ctx, name); errors.Is(err, account.ErrNotFound) {
+				if _, err := backendFor(env).group(ctx, name); errors.Is(err, account.ErrNotFound) {
 					changes.Set(name+" group", "removed")
 				}
 			}
 			// userdel may remove the user, and then fail to remove the home folder.
-			if _, err := env.Accounts().User(ctx, a.Name); errors.Is(err, account.ErrNotFound) {
+			if left, err := findUser(ctx, env, a.Name); left == nil && err == nil {
 				changes.Set(a.Name, "removed")
 			}
 			return call.Report{Comment: "Removed user " + a.Name, Changes: changes}, err

@@ -45,6 +45,9 @@ type shadowKey struct{}
 
 // findShadow returns an entry without a name for a user who has none.
 func findShadow(env *call.Env, name string) (shadowEntry, error) {
+	if onWindows(env) {
+		return shadowEntry{}, errNoShadow()
+	}
 	entries, err := call.Observed(env, shadowKey{}, func() (map[string]shadowEntry, error) {
 		text, err := os.ReadFile("/etc/shadow")
 		if errors.Is(err, fs.ErrNotExist) {
@@ -53,6 +56,18 @@ func findShadow(env *call.Env, name string) (shadowEntry, error) {
 		return parseShadow(string(text)), err
 	})
 	return entries[name], err
+}
+
+func errNoShadow() error {
+	return fmt.Errorf("this shadow function %w on Windows: use user.info and user.update", bind.ErrUnsupported)
+}
+
+// alter is modify for what only /etc/shadow holds.
+func (n Named) alter(ctx context.Context, env *call.Env, state Present) (value.Value, error) {
+	if onWindows(env) {
+		return nil, errNoShadow()
+	}
+	return n.modify(ctx, env, state)
 }
 
 func parseShadow(text string) map[string]shadowEntry {
@@ -102,11 +117,7 @@ func (e shadowEdit) names() []string {
 }
 
 func (a Present) days() [6]*int {
-	// To Salt an `expire` of 0 means that it is not managed; formulas rely on that.
-	if a.Expire != nil && *a.Expire == 0 {
-		a.Expire = nil
-	}
-	return [6]*int{a.Date, a.MinDays, a.MaxDays, a.WarnDays, a.InactDays, a.Expire}
+	return [6]*int{a.Date, a.MinDays, a.MaxDays, a.WarnDays, a.InactDays, a.Expire.days()}
 }
 
 // compareShadow reads /etc/shadow only if the state has something to say about it.
@@ -156,7 +167,7 @@ func (a Present) wantedHash(current string) (hash string, err error) {
 }
 
 func (e shadowEdit) apply(ctx context.Context, env *call.Env, name string) error {
-	tools := backendFor(env)
+	tools := shadowTools{env}
 	if e.before.hash != e.after.hash {
 		if err := tools.setPassword(ctx, name, e.after.hash); err != nil {
 			return err
@@ -241,7 +252,7 @@ func (a ShadowInfo) Run(_ context.Context, env *call.Env) (value.Value, error) {
 // SetPassword sets a user's password.
 type SetPassword struct {
 	Named
-	// Password is the hash.
+	// Password is the hash, or on Windows the plain text.
 	Password string       `salt:"password,required"`
 	_        bind.Ignored `salt:"use_usermod"`
 	Unrooted
@@ -249,6 +260,9 @@ type SetPassword struct {
 
 // Run implements call.Function.
 func (a SetPassword) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if onWindows(env) {
+		return SetWindowsPassword{a.Named, a.Password}.Run(ctx, env)
+	}
 	return a.modify(ctx, env, Present{Password: a.Password, EmptyPassword: a.Password == "", EnforcePassword: true})
 }
 
@@ -257,7 +271,7 @@ type DeletePassword ShadowInfo
 
 // Run implements call.Function.
 func (a DeletePassword) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return a.modify(ctx, env, Present{EmptyPassword: true})
+	return a.alter(ctx, env, Present{EmptyPassword: true})
 }
 
 // LockPassword stops a user's password from working.
@@ -265,7 +279,7 @@ type LockPassword ShadowInfo
 
 // Run implements call.Function.
 func (a LockPassword) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return a.modify(ctx, env, Present{PasswordLock: new(true)})
+	return a.alter(ctx, env, Present{PasswordLock: new(true)})
 }
 
 // UnlockPassword lets a user's password work again.
@@ -273,7 +287,7 @@ type UnlockPassword ShadowInfo
 
 // Run implements call.Function.
 func (a UnlockPassword) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return a.modify(ctx, env, Present{PasswordLock: new(false)})
+	return a.alter(ctx, env, Present{PasswordLock: new(false)})
 }
 
 // SetDays sets one of the ages or dates of a user's password; user.present describes them.
@@ -286,6 +300,9 @@ type SetDays struct {
 
 // Run implements call.Function.
 func (a SetDays) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if onWindows(env) {
+		return nil, errNoShadow()
+	}
 	index := slices.IndexFunc(dayFields(), func(field dayField) bool { return env.Function == "shadow.set_"+field.argument })
-	return true, backendFor(env).setDays(ctx, a.Name, dayFields()[index], a.Days)
+	return true, shadowTools{env}.setDays(ctx, a.Name, dayFields()[index], a.Days)
 }

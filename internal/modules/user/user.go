@@ -28,6 +28,9 @@ func Register(r *call.Registry) {
 	call.AddFunction[ChangeHome](r, "user.chhome")
 	call.AddFunction[ChangeGroups](r, "user.chgroups")
 	call.AddFunction[ChangeDetail](r, "user.chfullname", "user.chroomnumber", "user.chworkphone", "user.chhomephone", "user.chother")
+	call.AddFunction[Update](r, "user.update")
+	call.AddFunction[SetWindowsPassword](r, "user.setpassword")
+	call.AddFunction[Join](r, "user.addgroup", "user.removegroup")
 	call.AddQuery[Info](r, "user.info")
 	call.AddQuery[Getent](r, "user.getent")
 	call.AddQuery[ListUsers](r, "user.list_users", "shadow.list_users")
@@ -44,6 +47,7 @@ func Register(r *call.Registry) {
 	call.AddFunction[GroupMembers](r, "group.members")
 	call.AddQuery[GroupInfo](r, "group.info")
 	call.AddQuery[GroupGetent](r, "group.getent")
+	call.AddQuery[GroupList](r, "group.list_groups")
 
 	call.AddFunction[SetPassword](r, "shadow.set_password")
 	call.AddFunction[DeletePassword](r, "shadow.del_password")
@@ -65,10 +69,17 @@ type profile struct {
 	account.User
 	// groups holds all of them, in order, and listed those that name the user in /etc/group.
 	groups, listed []string
+	// windows is nil on other systems.
+	windows *windowsUser
 }
 
 // findUser returns nil if no user has that name.
 func findUser(ctx context.Context, env *call.Env, name string) (*profile, error) {
+	return backendFor(env).user(ctx, name)
+}
+
+func (s shadowTools) user(ctx context.Context, name string) (*profile, error) {
+	env := s.env
 	found, err := env.Accounts().User(ctx, name)
 	if errors.Is(err, account.ErrNotFound) || err == nil && found.Name != name {
 		return nil, nil
@@ -143,6 +154,8 @@ func (p *profile) details() []string {
 func (p *profile) info() *value.Dict {
 	if p == nil {
 		return &value.Dict{}
+	} else if p.windows != nil {
+		return p.windows.info(p.groups)
 	}
 	info := value.DictOf("gid", p.GID, "groups", value.ListOf(p.groups), "home", p.Home, "name", p.Name,
 		"passwd", p.Password, "shell", p.Shell, "uid", p.UID)

@@ -1,4 +1,4 @@
-// Package manager drives the system's package manager: apt, dnf or yum, zypper, apk or pacman.
+// Package manager drives the system's package manager: apt, dnf or yum, zypper, apk, pacman, or on Windows the winrepo.
 package manager
 
 import (
@@ -58,9 +58,17 @@ type Pruner interface {
 	Unneeded(ctx context.Context) ([]string, error)
 }
 
+// Narrator has more to tell of a change than the versions show. A package's name may be learnt by installing it.
+type Narrator interface {
+	// Earlier returns the versions that there were before the change, under the names known after it. It is nil if nothing was tried.
+	Earlier() (map[string][]string, error)
+	// Narrate adds details to the changes, and returns them as sentences too.
+	Narrate(changes *value.Dict, now *Inventory) []string
+}
+
 // Inventory is the package database.
 type Inventory struct {
-	// Versions holds each installed package's versions. Only rpm allows more than one.
+	// Versions holds each installed package's versions. Only rpm and Windows allow more than one.
 	Versions map[string][]string
 	// Providers holds the installed packages that provide each capability.
 	Providers map[string][]string
@@ -149,6 +157,14 @@ type Options struct {
 	SetOpt bind.CommaList `salt:"setopt,keyword"`
 	// SysUpgrade says whether the whole system is upgraded too; by default it is after a refresh (pacman).
 	SysUpgrade *bool `salt:"sysupgrade,keyword"`
+	// ExtraInstallFlags follow a definition's `install_flags`, if one package is named (Windows).
+	ExtraInstallFlags string `salt:"extra_install_flags,keyword"`
+	// ExtraUninstallFlags follow its `uninstall_flags` (Windows).
+	ExtraUninstallFlags string `salt:"extra_uninstall_flags,keyword"`
+	// ReportReboot, unless false, lets an installer that asks for a reboot set system.get_reboot_required_witnessed (Windows).
+	ReportReboot *bool `salt:"report_reboot_exit_codes,keyword"`
+	// Saltenv is the environment of salt:// sources and of winrepo definitions.
+	Saltenv string `salt:"saltenv,keyword"`
 	// Env adds to the package manager's environment.
 	Env cmd.Variables    `salt:"env,keyword"`
 	_   bind.Unsupported `salt:"root branch diff_attr advisory_ids security exclude,keyword"`
@@ -156,6 +172,8 @@ type Options struct {
 	// These are set by each function, whose arguments have a position.
 	FromRepo                                                 string
 	SkipVerify, DownloadOnly, DistUpgrade, Refreshed, Strict bool
+	// Asked marks the refresh of pkg.refresh_db itself.
+	Asked, Verbose, Insecure bool
 }
 
 // recommends returns the flag for recommended packages, if the user chose.
@@ -185,6 +203,8 @@ func Kind(env *call.Env) string {
 		return "apkpkg"
 	case "Arch":
 		return "pacmanpkg"
+	case "Windows":
+		return "win_pkg"
 	default:
 		return family
 	}
@@ -203,6 +223,8 @@ func For(env *call.Env) (Manager, error) {
 		return apk{env}, nil
 	case "pacmanpkg":
 		return pacman{env}, nil
+	case "win_pkg":
+		return newWindows(env)
 	default:
 		return nil, fmt.Errorf("managing packages on %q %w", kind, bind.ErrUnsupported)
 	}

@@ -1,0 +1,5 @@
+//go:build !windows
+
+package user
+
+func nativeAPI() netAPI { return nil }
