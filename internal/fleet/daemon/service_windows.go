@@ -107,10 +107,14 @@ func (s Service) Install(title string, args []string) error {
 		const keep, forgetFailuresAfter = windows.SERVICE_NO_CHANGE, 24 * 60 * 60
 		// The last action is repeated for every later failure.
 		restarts := []mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: 5 * time.Second}, {Type: mgr.ServiceRestart, Delay: 30 * time.Second}}
+		flagErr := installed.SetRecoveryActionsOnNonCrashFailures(true)
+		if errors.Is(flagErr, windows.ERROR_INVALID_LEVEL) {
+			flagErr = nil // A manager that lacks the setting, as Wine's does, still runs the service.
+		}
 		return errors.Join(
 			windows.ChangeServiceConfig(installed.Handle, keep, windows.SERVICE_AUTO_START, keep, line, nil, nil, nil, nil, nil, nil),
 			installed.SetRecoveryActions(restarts, forgetFailuresAfter),
-			installed.SetRecoveryActionsOnNonCrashFailures(true),
+			flagErr,
 		)
 	})
 }

@@ -4,6 +4,7 @@ package system
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 	"time"
 
@@ -13,8 +14,14 @@ import (
 
 // Register adds the system module.
 func Register(r *call.Registry) {
-	call.AddFunction[Shutdown](r, "system.reboot", "system.shutdown")
-	call.AddFunction[Stop](r, "system.halt", "system.poweroff")
+	if runtime.GOOS == "windows" {
+		call.AddFunction[WindowsRestart](r, "system.reboot", "system.halt", "system.poweroff")
+		call.AddFunction[WindowsShutdown](r, "system.shutdown")
+	} else {
+		call.AddFunction[Shutdown](r, "system.reboot", "system.shutdown")
+		call.AddFunction[Stop](r, "system.halt", "system.poweroff")
+	}
+	call.AddQuery[PendingReboot](r, "system.get_pending_reboot")
 	call.AddQuery[Clock](r, "system.get_system_time", "system.get_system_date", "system.get_system_date_time")
 }
 

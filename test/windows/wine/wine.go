@@ -97,9 +97,13 @@ func (p *Prefix) boot() error {
 		return err
 	}
 	for _, args := range [][]string{
-		{"wineserver", "--persistent=120"},
 		{"wine", "wineboot", "--init"},
 		{"wine", "winecfg", "-v", "win10"},
+		// The service manager of the first boot forgets each service that it is given.
+		{"wineserver", "--kill"},
+		{"wineserver", "--wait"},
+		{"wineserver", "--persistent=120"},
+		{"wine", "cmd", "/c", "ver"},
 		{"x86_64-w64-mingw32-ld", "-m", "i386pep", "--shared", "--entry=0", "-o", p.Path(`C:\windows\system32\bcryptprimitives.dll`), exports},
 	} {
 		result, err := p.run(context.Background(), args)
