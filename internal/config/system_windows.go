@@ -27,8 +27,10 @@ func ownRoot() string {
 	return filepath.Join(programData(), "Brine")
 }
 
+// programData does not read the environment, so that a service and a terminal agree.
 func programData() string {
-	return cmp.Or(os.Getenv("ProgramData"), `C:\ProgramData`)
+	folder, _ := windows.KnownFolderPath(windows.FOLDERID_ProgramData, windows.KF_FLAG_DEFAULT)
+	return cmp.Or(folder, `C:\ProgramData`)
 }
 
 // saltRoots lists where Salt may be installed. Its installer records a place that the user chose.

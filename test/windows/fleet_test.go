@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -62,14 +63,14 @@ func (m master) start(args ...string) string {
 	m.t.Helper()
 	said, err := m.ask("exec", append([]string{"--async", "-t", "60", "win"}, args...)...)
 	storetest.Must(m.t, err)
-	return strings.TrimFunc(said, func(char rune) bool { return char < '0' || char > '9' })
+	return regexp.MustCompile(`\d{20}`).FindString(said)
 }
 
-func (m master) service(action string) {
+func (m master) service(args ...string) {
 	m.t.Helper()
-	if got := m.Brine(m.t, "service", action); got.Code != 0 {
+	if got := m.Brine(m.t, append([]string{"service"}, args...)...); got.Code != 0 {
 		log, _ := os.ReadFile(m.Path(serviceLog))
-		m.t.Fatalf("%s gave %+v\n%s", action, got, log)
+		m.t.Fatalf("%s gave %+v\n%s", args, got, log)
 	}
 }
 
@@ -82,8 +83,9 @@ func TestAMinionServesALinuxMaster(t *testing.T) {
 		"install.sls":    `install: {cmd.run: [name: '"` + standIn + `" install C:\installed.txt 9s']}`,
 		"orch.sls":       "install: {salt.state: [tgt: win, sls: install]}",
 	})
+	// The second replaces the first. It names the folder, so that the minion cannot fall back to another master.
 	m.service("install")
-	m.service("install")
+	m.service("install", "-c", strings.TrimSuffix(settingsFile, `\minion`))
 	m.service("start")
 	m.await(`"win": true`, "exec", "-G", "os:Windows", "test.ping")
 
