@@ -24,6 +24,8 @@ type loader struct {
 	env       *call.Env
 	autoOrder bool
 	nextOrder int
+	// parsing, if set, is closed when the files rendered so far are in High. Until then, only High.loaded may be used.
+	parsing chan struct{}
 }
 
 func newLoader(env *call.Env) *loader {
@@ -37,6 +39,7 @@ func Load(ctx context.Context, env *call.Env, picks []top.Pick) *High {
 	for _, pick := range picks {
 		loader.loadPick(ctx, pick, nil)
 	}
+	loader.catchUp()
 	return loader.High
 }
 
@@ -44,6 +47,7 @@ func Load(ctx context.Context, env *call.Env, picks []top.Pick) *High {
 func LoadFile(ctx context.Context, env *call.Env, file *source.File) *High {
 	loader := newLoader(env)
 	loader.loadFile(ctx, render.Input{File: file, Saltenv: env.SourceEnv()}, &origin{sls: file.Name, saltenv: env.SourceEnv()})
+	loader.catchUp()
 	return loader.High
 }
 
@@ -72,7 +76,14 @@ func FromData(data *value.Dict) *High {
 
 func (l *loader) fail(err error) {
 	if err != nil {
+		l.catchUp()
 		l.Errors = append(l.Errors, err)
+	}
+}
+
+func (l *loader) catchUp() {
+	if l.parsing != nil {
+		<-l.parsing
 	}
 }
 
@@ -99,21 +110,55 @@ func (l *loader) loadPick(ctx context.Context, pick top.Pick, includedFrom []str
 }
 
 func (l *loader) loadFile(ctx context.Context, input render.Input, from *origin) {
-	document, err := l.env.RenderData(ctx, input)
-	if err != nil {
-		l.Errors, l.Unrendered = append(l.Errors, err), append(l.Unrendered, from.sls)
+	draft := l.env.Renderer.Begin(ctx, l.env.TemplateHost(ctx, l.env.Tree), input)
+	if draft.Lacks("include") {
+		l.addLater(draft, input.File, from)
 		return
 	}
+	l.catchUp()
+	own, include := l.add(draft, input.File, from)
+	if include != nil {
+		l.loadIncludes(ctx, *include, from, strings.HasSuffix(input.Path, "/init.sls"))
+	}
+	l.catchUp()
+	l.number(own)
+}
+
+// addLater adds a file with no includes while the next is rendered, which is the same whatever this one holds.
+func (l *loader) addLater(draft render.Draft, file *source.File, from *origin) {
+	earlier, done := l.parsing, make(chan struct{})
+	l.parsing = done
+	go func() {
+		defer close(done)
+		if earlier != nil {
+			<-earlier
+		}
+		if err := l.env.Protect(func() error {
+			own, _ := l.add(draft, file, from)
+			l.number(own)
+			return nil
+		}); err != nil {
+			l.Errors = append(l.Errors, err)
+		}
+	}()
+}
+
+// add returns the file's own blocks, and its `include` if it has one.
+func (l *loader) add(draft render.Draft, file *source.File, from *origin) (own []*block, include *value.Entry) {
+	document, err := draft.Finish()
+	if err != nil {
+		l.Errors, l.Unrendered = append(l.Errors, err), append(l.Unrendered, from.sls)
+		return nil, nil
+	}
 	if !value.Truthy(document.Data) {
-		return
+		return nil, nil
 	}
 	data, ok := document.Data.(*value.Dict)
 	if !ok {
-		l.fail(input.File.Locate(0).Errorf("an SLS file %w", bind.Mismatch("a dict of state IDs", document.Data)))
-		return
+		l.Errors = append(l.Errors, file.Locate(0).Errorf("an SLS file %w", bind.Mismatch("a dict of state IDs", document.Data)))
+		return nil, nil
 	}
 	base, first := l.places.add(document.Locator), len(l.blocks)
-	var include *value.Entry
 	for _, entry := range data.Entries() {
 		entry.Offset += base
 		switch entry.Key {
@@ -130,11 +175,7 @@ func (l *loader) loadFile(ctx context.Context, input render.Input, from *origin)
 			l.addBlock(entry, from)
 		}
 	}
-	own := l.blocks[first:]
-	if include != nil {
-		l.loadIncludes(ctx, *include, from, strings.HasSuffix(input.Path, "/init.sls"))
-	}
-	l.number(own)
+	return l.blocks[first:], include
 }
 
 func (l *loader) loadIncludes(ctx context.Context, include value.Entry, from *origin, isInit bool) {
@@ -143,14 +184,15 @@ func (l *loader) loadIncludes(ctx context.Context, include value.Entry, from *or
 		l.failf(include.Offset, "`include` %w", bind.Mismatch("a list", include.Value))
 	}
 	includedFrom := slices.Concat([]string{from.sls}, from.includedFrom)
+	position := l.places.Locate(include.Offset)
 	for _, item := range items {
-		pick := top.Pick{Saltenv: from.saltenv, Position: l.places.Locate(include.Offset)}
+		pick := top.Pick{Saltenv: from.saltenv, Position: position}
 		if dict, ok := item.(*value.Dict); ok && dict.Len() == 1 {
 			pick.Saltenv, item = dict.Names()[0], dict.Entries()[0].Value
 		}
 		name, err := bind.Text(item)
 		if err != nil {
-			l.failf(include.Offset, "each include %w", err)
+			l.fail(position.Errorf("each include %w", err))
 			continue
 		}
 		if pick.SLS, err = top.Resolve(name, from.sls, isInit); err != nil {

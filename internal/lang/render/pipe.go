@@ -49,26 +49,33 @@ func (r *Renderer) stages(input Input) ([]string, error) {
 	return stages, nil
 }
 
-func (r *Renderer) runPipe(ctx context.Context, host Host, input Input) (Document, error) {
+func (r *Renderer) runPipe(ctx context.Context, host Host, input Input) Draft {
 	file := input.File
 	if strings.TrimSpace(file.Text) == "" {
-		return Document{Data: value.NewDict(0), Locator: file}, nil
+		return Draft{document: Document{Data: value.NewDict(0), Locator: file}}
 	}
 	stages, err := r.stages(input)
 	if err != nil {
-		return Document{}, file.Locate(0).Wrap(err)
+		return Draft{err: file.Locate(0).Wrap(err)}
 	}
 	document := Document{Data: file.Text, Locator: file}
-	for _, stage := range stages {
+	for i, stage := range stages {
+		if _, isText := document.Data.(string); isText && stage == "yaml" && i == len(stages)-1 {
+			return Draft{document: document, file: file, unparsed: true}
+		}
 		if document, err = r.runStage(ctx, host, input, stage, document); err != nil {
-			return Document{}, err
+			return Draft{err: err}
 		}
 	}
-	// Jinja makes every line ending "\n", and Salt gives text its Windows ones back.
-	if text, ok := document.Data.(string); ok && strings.Contains(file.Text, "\r\n") && !strings.Contains(text, "\r\n") {
-		document.Data = strings.ReplaceAll(text, "\n", "\r\n")
+	return Draft{document: document, file: file}
+}
+
+func loadYAML(document Document) (Document, error) {
+	data, aliased, err := yaml.LoadOrdered(document.Data.(string), document.Locator)
+	if !value.Truthy(data) {
+		data = value.NewDict(0)
 	}
-	return document, nil
+	return Document{Data: data, Locator: document.Locator, Unshared: !aliased}, err
 }
 
 func (r *Renderer) runStage(ctx context.Context, host Host, input Input, stage string, document Document) (_ Document, err error) {
@@ -92,11 +99,7 @@ func (r *Renderer) runStage(ctx context.Context, host Host, input Input, stage s
 		}
 		return Document{Data: output.Text, Locator: output}, nil
 	case stage == "yaml":
-		var aliased bool
-		if document.Data, aliased, err = yaml.LoadOrdered(text, document.Locator); !value.Truthy(document.Data) {
-			document.Data = value.NewDict(0)
-		}
-		document.Unshared = !aliased
+		return loadYAML(document)
 	case stage == "json":
 		document.Data, err = loadJSON(text, document.Locator)
 		document.Unshared = true

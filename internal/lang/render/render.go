@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	"brine/internal/lang/jinja"
@@ -107,10 +108,47 @@ type Document struct {
 }
 
 // Data renders a file through the pipe that its "#!" line names, or the default pipe.
-func (r *Renderer) Data(ctx context.Context, host Host, input Input) (_ Document, err error) {
-	defer value.Recover(&err)
+func (r *Renderer) Data(ctx context.Context, host Host, input Input) (Document, error) {
+	return r.Begin(ctx, host, input).Finish()
+}
+
+// Draft is a file that has been through every renderer that needs a Host.
+type Draft struct {
+	document Document
+	file     *source.File
+	err      error
+	// unparsed says that the document is YAML text.
+	unparsed bool
+}
+
+// Begin is Data, less a last stage of yaml. That is left to Finish, which any goroutine may call.
+func (r *Renderer) Begin(ctx context.Context, host Host, input Input) (draft Draft) {
+	defer value.Recover(&draft.err)
 	input.File = withoutBOM(input.File)
 	return r.runPipe(ctx, host, input)
+}
+
+// Lacks reports whether it is certain, before Finish, that the data has no key of one word.
+func (d Draft) Lacks(word string) bool {
+	text, _ := d.document.Data.(string)
+	// An escape could spell the word.
+	return d.unparsed && !strings.Contains(text, word) && !strings.Contains(text, `\`)
+}
+
+// Finish returns the file's data.
+func (d Draft) Finish() (_ Document, err error) {
+	defer value.Recover(&err)
+	if d.unparsed {
+		d.document, d.err = loadYAML(d.document)
+	}
+	if d.err != nil {
+		return Document{}, d.err
+	}
+	// Jinja makes every line ending "\n", and Salt gives text its Windows ones back.
+	if text, ok := d.document.Data.(string); ok && strings.Contains(d.file.Text, "\r\n") && !strings.Contains(text, "\r\n") {
+		d.document.Data = strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	return d.document, nil
 }
 
 // Text renders a file with one template engine, as `template: jinja` asks. A "#!" line is ordinary text.

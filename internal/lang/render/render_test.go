@@ -241,3 +241,12 @@ func TestDataWithAnAliasIsShared(t *testing.T) {
 		}
 	}
 }
+
+func TestADraftLacksOnlyAKeyThatItCannotHave(t *testing.T) {
+	for text, want := range map[string]bool{"a: 1": true, "include: []": false, "{{ 'inc' }}lude: []": false, `"\x69nclude": []`: false, "#!json\n{}": false} {
+		files := tree{"a.sls": text}
+		if lacks := newRenderer(t, render.Settings{}).Begin(t.Context(), files, stateFile(files, "a.sls")).Lacks("include"); lacks != want {
+			t.Errorf("%q: lacks is %v", text, lacks)
+		}
+	}
+}
