@@ -224,7 +224,8 @@ func (p pillars) Compile(ctx context.Context, _ *call.Env, request call.PillarRe
 	if err != nil {
 		return call.Pillar{}, errors.Join(errors.New("cannot get the pillar"), err)
 	}
-	return call.Pillar{Data: rendered.Data.Dict(), Secrets: rendered.Secrets}, nil
+	data, err := job.Unpack[*value.Dict](rendered.Data)
+	return call.Pillar{Data: data, Secrets: rendered.Secrets}, err
 }
 
 func (pillars) Refresh(context.Context, *call.Env) error { return nil }

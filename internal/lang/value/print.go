@@ -149,3 +149,13 @@ func appendEscaped(out []byte, char, quote rune) []byte {
 	}
 	return fmt.Appendf(out, `\U%08x`, char)
 }
+
+// IsPlainASCII reports whether text is one line of printable ASCII, as most is.
+func IsPlainASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}

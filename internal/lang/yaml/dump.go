@@ -62,7 +62,11 @@ func Dump(v value.Value, options DumpOptions) (_ string, err error) {
 		options.Width = defaultWidth
 	}
 	d := dumper{DumpOptions: options, page: page{spaced: true, indenting: true}, shared: map[value.Value]sharing{}}
-	d.findShared(v)
+	// Sorting matters to this pass only for the numbers of anchors, and most data has none.
+	if d.findShared(v, (*value.Dict).Entries); d.anchors > 0 {
+		d.shared, d.anchors, d.walk = map[value.Value]sharing{}, 0, value.Walk{}
+		d.findShared(v, d.entries)
+	}
 	if options.ExplicitStart {
 		d.mark("---")
 	}
@@ -106,7 +110,7 @@ func (d *dumper) entries(dict *value.Dict) []value.Entry {
 }
 
 // findShared numbers anchors in the order in which their values appear for the second time.
-func (d *dumper) findShared(v value.Value) {
+func (d *dumper) findShared(v value.Value, entries func(*value.Dict) []value.Entry) {
 	switch v.(type) {
 	case *value.List, *value.Dict:
 		known, seen := d.shared[v]
@@ -121,14 +125,14 @@ func (d *dumper) findShared(v value.Value) {
 	if items, ok := value.Items(v); ok {
 		d.walk.Enter(len(items))
 		for _, item := range items {
-			d.findShared(item)
+			d.findShared(item, entries)
 		}
 		d.walk.Leave()
 	} else if dict, ok := v.(*value.Dict); ok {
 		d.walk.Enter(dict.Len())
-		for _, entry := range d.entries(dict) {
-			d.findShared(entry.Key)
-			d.findShared(entry.Value)
+		for _, entry := range entries(dict) {
+			d.findShared(entry.Key, entries)
+			d.findShared(entry.Value, entries)
 		}
 		d.walk.Leave()
 	}

@@ -91,6 +91,9 @@ type traits struct {
 }
 
 func (d *dumper) traitsOf(text string) (found traits) {
+	if value.IsPlainASCII(text) {
+		return found
+	}
 	var previous rune
 	for _, char := range text {
 		found.multiline = found.multiline || isBreak(char)
@@ -164,6 +167,10 @@ func (d *dumper) mayFoldAt(text string, i int) bool {
 
 // writeFlowText writes the inside of a plain or single-quoted scalar.
 func (d *dumper) writeFlowText(text string, indent int, folds bool) {
+	if text != "" && d.column+len(text) <= d.Width && value.IsPlainASCII(text) {
+		d.write(text)
+		return
+	}
 	afterBreak := false
 	for i, char := range text {
 		breaks := isBreak(char) && char != '\r' // Only SingleQuote lets one through.

@@ -21,7 +21,7 @@ func (p *printer) safe(text string) string {
 
 // Printable replaces the control characters of text with "?", except newlines and tabs.
 func Printable(text string) string {
-	if isPlainASCII(text) {
+	if value.IsPlainASCII(text) {
 		return text
 	}
 	return strings.Map(func(char rune) rune { // It also replaces bytes that are not UTF-8.
@@ -30,15 +30,6 @@ func Printable(text string) string {
 		}
 		return char
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
-}
-
-func isPlainASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
-			return false
-		}
-	}
-	return true
 }
 
 // show is the safe text of any value.

@@ -41,7 +41,7 @@ func (b *builder) addCauses(minion string, result job.Result, states []state) {
 			}
 		}
 		for _, cause := range causes {
-			cause.Blocked = appendNew(cause.Blocked, one.label())
+			cause.block(one.label())
 		}
 		if causes == nil {
 			causes = append(causes, b.addCause(minion, &Cause{State: one.label(), Source: one.text("__source__"), Error: one.problem(), tag: one.tag}))
@@ -52,6 +52,15 @@ func (b *builder) addCauses(minion string, result job.Result, states []state) {
 	}
 	if len(roots) == 0 {
 		b.addCause(minion, &Cause{Error: describeFailure(result)})
+	}
+}
+
+func (c *Cause) block(label string) {
+	if c.isBlocked == nil {
+		c.isBlocked = map[string]bool{}
+	}
+	if !c.isBlocked[label] {
+		c.Blocked, c.isBlocked[label] = append(c.Blocked, label), true
 	}
 }
 

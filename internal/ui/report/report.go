@@ -98,7 +98,8 @@ type Cause struct {
 	LastSuccess *Success `json:"last_success,omitempty"`
 	Group
 
-	tag string
+	tag       string
+	isBlocked map[string]bool
 }
 
 // Absent is the machines that have no return for one reason.
