@@ -223,5 +223,6 @@ func serveMinion(ctx context.Context, machine *call.Machine, started func() erro
 	if err != nil {
 		return err
 	}
+	created.WhenIdle = releaseMemory()
 	return created.Serve(ctx, started)
 }

@@ -6,23 +6,50 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 )
 
-const (
-	// Go first collects at 4 MiB for each 100 percent. A smaller heap is not worth it in a command that soon ends.
-	firstGCPercent  = 1600
-	uncollectedHeap = firstGCPercent / 100 * 4 << 20
-	laterGCPercent  = 300
-)
+// Go first collects at this size for each 100 percent of its setting.
+const smallestHeap = 4 << 20
+
+// putOffCollection lets the heap reach a size before it is next collected, and sets the percentage for after that.
+func putOffCollection(size, laterPercent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(100 * size / smallestHeap)
+		runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
+	}
+}
 
 // favourSpeed spends memory to save time in a command that soon ends. A daemon's memory matters more.
 func favourSpeed(command string, args []string) {
-	if !slices.Contains([]string{"call", "exec", "why", "plan", "run", "check", "ssh", "deploy", "agent"}, command) || os.Getenv("GOGC") != "" {
+	const uncollected, laterPercent = 64 << 20, 300
+	if !slices.Contains([]string{"call", "exec", "why", "plan", "run", "check", "ssh", "deploy", "agent"}, command) {
 		return
 	}
-	debug.SetGCPercent(firstGCPercent)
 	if command == "check" || command == "call" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "state.") }) {
-		useLargePages(uncollectedHeap * 3 / 4)
+		useLargePages(uncollected * 3 / 4)
 	}
-	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, laterGCPercent)
+	putOffCollection(uncollected, laterPercent)
+}
+
+// releaseMemory returns what gives an idle minion's memory back.
+func releaseMemory() func() {
+	var releasing sync.Mutex
+	var allocated uint64
+	return func() {
+		// A ping leaves too little to be worth a collection, and a small state run needs none before its end.
+		const worthwhile, smallRun = 128 << 10, 6 << 20
+		releasing.Lock()
+		defer releasing.Unlock()
+		var heap runtime.MemStats
+		if runtime.ReadMemStats(&heap); heap.TotalAlloc-allocated < worthwhile {
+			return
+		}
+		allocated = heap.TotalAlloc
+		// With more processors, one spins while another ends the sweep, which on a busy machine costs as much as a state run.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		runtime.GC() // What waits in a sync.Pool outlasts one collection.
+		debug.FreeOSMemory()
+		putOffCollection(smallRun, 100)
+	}
 }
