@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -130,9 +131,13 @@ func (o options) ping(ctx context.Context, masters []*master) error {
 		if err != nil {
 			return err
 		}
-		tally, err := job.Await(ctx, client, started, func(job.Target) error { return nil })
+		var reason string
+		tally, err := job.Await(ctx, client, started, func(target job.Target) error {
+			reason = cmp.Or(reason, target.Reason)
+			return nil
+		})
 		if succeeded := tally.Count(job.Succeeded); err != nil || succeeded != o.minions {
-			return errors.Join(fmt.Errorf("%d of %d minions succeeded", succeeded, o.minions), err)
+			return errors.Join(fmt.Errorf("%d of %d minions succeeded. %s", succeeded, o.minions, reason), err)
 		}
 		times = append(times, time.Since(began))
 	}

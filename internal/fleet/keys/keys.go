@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"brine/internal/fleet/wire"
+	"brine/internal/host/lock"
 	"brine/internal/job"
 	"brine/internal/store/sqlstore"
 )
@@ -60,8 +61,11 @@ type Table struct {
 	store  *sqlstore.Store
 	policy Policy
 
-	// writing orders changes. It is held while they are saved; mutex is not, so readers never wait for a disk.
-	writing sync.Mutex
+	// These order changes, and are held while they are saved; mutex is not, so readers never wait for a disk.
+	// Move holds all of writing. Ask holds only its id and then its key, so that a fleet's new keys share commits.
+	writing        sync.RWMutex
+	byID, byPublic lock.Names
+
 	mutex   sync.RWMutex
 	entries map[string]entry
 	// ids gives the id that each holder's key has.
@@ -216,10 +220,17 @@ func (t *Table) Ask(ctx context.Context, key Key, vouched func() bool) (Status, 
 	if holder.is(key.Public) && holder.Role == key.Role && holder.Status != Pending {
 		return holder.Status, nil
 	}
-	t.writing.Lock()
-	defer t.writing.Unlock()
-	held := t.entries[key.ID]
-	next, err := t.decide(held, &key, vouched)
+	t.writing.RLock()
+	defer t.writing.RUnlock()
+	defer t.byID.Lock(key.ID)()
+	defer t.byPublic.Lock(string(key.Public))()
+	t.mutex.RLock()
+	held, owner, pending := t.entries[key.ID], t.ids[string(key.Public)], t.pending
+	t.mutex.RUnlock()
+	if owner != "" && owner != key.ID {
+		return "", fmt.Errorf("%w: it belongs to another id", ErrRefused)
+	}
+	next, err := t.decide(held, &key, pending, vouched)
 	if err != nil || next == held {
 		return key.Status, err
 	}
@@ -227,11 +238,9 @@ func (t *Table) Ask(ctx context.Context, key Key, vouched func() bool) (Status, 
 }
 
 // decide sets the key's status, and returns the id's new entry.
-func (t *Table) decide(held entry, key *Key, vouched func() bool) (entry, error) {
+func (t *Table) decide(held entry, key *Key, pending int, vouched func() bool) (entry, error) {
 	known := held.Holder.is(key.Public)
-	switch other := t.ids[string(key.Public)]; {
-	case other != "" && other != key.ID:
-		return held, fmt.Errorf("%w: it belongs to another id", ErrRefused)
+	switch {
 	case known && held.Holder.Role != key.Role:
 		return held, fmt.Errorf("%w: it is the key of a %s", ErrRefused, held.Holder.Role)
 	case known && held.Holder.Status != Pending:
@@ -249,7 +258,7 @@ func (t *Table) decide(held entry, key *Key, vouched func() bool) (entry, error)
 	switch key.Status = t.policy.judge(key.ID, inherits); {
 	case key.Status != Pending:
 		return entry{Holder: key, Settled: true}, nil
-	case !known && t.pending >= MaxPending:
+	case !known && pending >= MaxPending:
 		return held, fmt.Errorf("%w: %d keys are waiting to be accepted already", ErrRefused, MaxPending)
 	case !known:
 		held.Holder = key

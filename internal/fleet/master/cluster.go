@@ -257,8 +257,8 @@ func (c *cluster) lookOn(ctx context.Context) (*lead, error) {
 }
 
 func holdingsOf(candidate *postgres.Candidate) holdings {
-	jobs := sharedJobs{candidate.Fenced(), candidate.Unfenced()}
-	return holdings{records: candidate.Fenced(), uploads: candidate.Unfenced(), jobs: func(context.Context) (job.Store, error) { return jobs, nil }}
+	fenced, unfenced := candidate.Fenced(), candidate.Unfenced()
+	return holdings{records: fenced, uploads: unfenced, jobs: func(context.Context) (job.Store, error) { return sharedJobs{fenced, unfenced}, nil }}
 }
 
 // sharedJobs is the job store as a cluster's lead has it.

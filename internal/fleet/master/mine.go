@@ -11,6 +11,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/wire"
+	"brine/internal/host/lock"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 	"brine/internal/store/sqlstore"
@@ -28,7 +29,7 @@ var errInexactPillar = bus.Refuse("a minion may match on the pillar of others on
 type mine struct {
 	store *sqlstore.Store
 	// writing is held from reading a minion's entries until their replacements are stored.
-	writing sync.Mutex
+	writing lock.Names
 	mutex   sync.RWMutex
 	entries map[string][]call.MineEntry
 }
@@ -49,8 +50,7 @@ func (m *mine) of(id string) []call.MineEntry {
 }
 
 func (m *mine) change(ctx context.Context, id string, change call.MineChange) error {
-	m.writing.Lock()
-	defer m.writing.Unlock()
+	defer m.writing.Lock(id)()
 	held := m.of(id)
 	entries, size := mergeEntries(held, change)
 	if size > maxShared {

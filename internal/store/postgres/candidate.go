@@ -9,7 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"brine/internal/job"
 	"brine/internal/store/sqlstore"
 )
 
@@ -19,9 +18,8 @@ const (
 	// A candidate's connection is named with this and the master's name.
 	namePrefix = "brine "
 
-	pollTime = 5 * time.Second
-	// commitTime is for one transaction, besides the time for its rows and its data.
-	commitTime = 30 * time.Second
+	connectTime = 30 * time.Second
+	pollTime    = 5 * time.Second
 
 	holder = `FROM pg_locks JOIN pg_stat_activity USING (pid)
 		WHERE locktype = 'advisory' AND classid = 0 AND objid = ` + leadLock + ` AND granted AND datname = current_database()`
@@ -50,7 +48,7 @@ type Candidate struct {
 
 // Stand connects a candidate, and makes or upgrades the tables.
 func Stand(ctx context.Context, settings Settings, name string) (*Candidate, error) {
-	connecting, cancel := context.WithTimeout(ctx, commitTime)
+	connecting, cancel := context.WithTimeout(ctx, connectTime)
 	defer cancel()
 	opened, err := Open(connecting, settings)
 	if err != nil {
@@ -119,11 +117,7 @@ func (c *Candidate) Poll(ctx context.Context) (lead string, err error) {
 
 // Commit implements sqlstore.Database, for the lead alone.
 func (c *Candidate) Commit(ctx context.Context, statements ...sqlstore.Statement) (counts []int64, err error) {
-	patience := commitTime
-	for _, statement := range statements {
-		patience += time.Millisecond + job.TimeToMove(statement.Size())
-	}
-	err = c.use(ctx, patience, func(ctx context.Context) (err error) {
+	err = c.use(ctx, sqlstore.TimeToCommit(statements), func(ctx context.Context) (err error) {
 		if !c.leads {
 			return ErrDeposed
 		}

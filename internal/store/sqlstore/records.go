@@ -38,8 +38,18 @@ func (s *Store) RemoveBank(ctx context.Context, bank string) error {
 	return err
 }
 
-// Save writes or removes records, all or none.
+// group is the saves that gather while an earlier group is committed.
+type group struct {
+	statements []Statement
+	done       chan struct{}
+	err        error
+}
+
+// Save writes or removes records, all or none. Saves at the same time share a commit, which is awaited even if ctx ends.
 func (s *Store) Save(ctx context.Context, records ...Record) error {
+	if len(records) == 0 || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	statements := make([]Statement, len(records))
 	for i, record := range records {
 		if record.Data == nil {
@@ -49,6 +59,27 @@ func (s *Store) Save(ctx context.Context, records ...Record) error {
 		statements[i] = statement(`INSERT INTO brine_records (bank, name, data) VALUES ($1, $2, $3)
 			ON CONFLICT (bank, name) DO UPDATE SET data = excluded.data`, record.Bank, record.Name, []byte(record.Data))
 	}
-	_, err := s.Commit(ctx, statements...)
-	return err
+	s.mutex.Lock()
+	if s.gathering == nil {
+		s.gathering = &group{done: make(chan struct{})}
+		go s.commitGathered(context.WithoutCancel(ctx))
+	}
+	joined := s.gathering
+	joined.statements = append(joined.statements, statements...)
+	s.mutex.Unlock()
+	<-joined.done
+	return joined.err
+}
+
+func (s *Store) commitGathered(ctx context.Context) {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.mutex.Lock()
+	gathered := s.gathering
+	s.gathering = nil
+	s.mutex.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, TimeToCommit(gathered.statements))
+	defer cancel()
+	_, gathered.err = s.Commit(ctx, gathered.statements...)
+	close(gathered.done)
 }

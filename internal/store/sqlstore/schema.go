@@ -49,7 +49,7 @@ func Open(ctx context.Context, database Database, dialect Dialect) (*Store, erro
 	if err := migrate(ctx, database, dialect); err != nil {
 		return nil, errors.Join(err, database.Close())
 	}
-	return &Store{database}, nil
+	return &Store{Database: database}, nil
 }
 
 func migrate(ctx context.Context, database Database, dialect Dialect) error {

@@ -4,6 +4,7 @@ package sqlstore
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"brine/internal/job"
@@ -15,13 +16,17 @@ type Statement struct {
 	Args []any
 }
 
-// Size is how many bytes of data the statement carries.
-func (s Statement) Size() (size int) {
-	for _, arg := range s.Args {
-		data, _ := arg.([]byte)
-		size += len(data)
+// TimeToCommit is how long a database is given for one transaction.
+func TimeToCommit(statements []Statement) time.Duration {
+	const forAny, forEach = 30 * time.Second, time.Millisecond
+	size := 0
+	for _, each := range statements {
+		for _, arg := range each.Args {
+			data, _ := arg.([]byte)
+			size += len(data)
+		}
 	}
-	return size
+	return forAny + forEach*time.Duration(len(statements)) + job.TimeToMove(size)
 }
 
 // Row is one row of a query's answer.
@@ -44,6 +49,10 @@ type Database interface {
 // Store implements job.Store.
 type Store struct {
 	Database
+
+	// saving is held while a group of records is committed, and mutex to join the next.
+	saving, mutex sync.Mutex
+	gathering     *group
 }
 
 func statement(sql string, args ...any) Statement {
