@@ -112,6 +112,10 @@ func (w *Windows) Install(ctx context.Context, targets []Target, options Options
 		if target.File != "" {
 			return winrepo.Outcome{}, fmt.Errorf(`"sources" on Windows %w: write a definition for %s`, bind.ErrUnsupported, target.Name)
 		}
+		// What has updated itself past its definitions is the newest already.
+		if target.Newest && target.Downgrade {
+			return winrepo.Outcome{}, nil
+		}
 		tuning := options.forWinrepo(options.ExtraInstallFlags)
 		tuning.Reinstall = target.Reinstall
 		return w.Repo.Install(ctx, target.Name, target.Version, tuning)

@@ -72,7 +72,7 @@ func (a attempt) judge(installed product) certainty {
 		return certain
 	case at >= 0:
 		return a.judgeUnchanged(installed, ownVersion, installed.written.After(a.before.products[at].written))
-	case isOwn:
+	case isOwn || slices.ContainsFunc(a.before.products, func(old product) bool { return old.id == installed.id && a.before.versionAs(a.name, old) != "" }):
 		return certain
 	case resembles && !installed.component && !installed.hidden && len(a.before.claims(installed)) == 0:
 		return likely

@@ -64,8 +64,9 @@ func (r *Repo) recall() ([]record, error) {
 // remember drops those records of a package whose products are gone, and adds new ones in place of any for the same product.
 func (r *Repo) remember(now survey, name string, added ...record) error {
 	records := slices.DeleteFunc(slices.Clone(now.records), func(old record) bool {
-		at := slices.IndexFunc(now.products, old.isOf)
-		return old.Package == name && (at < 0 || slices.ContainsFunc(added, func(fresh record) bool { return fresh.isOf(now.products[at]) }))
+		return old.Package == name && !slices.ContainsFunc(now.products, func(installed product) bool {
+			return old.mayHaveBecome(installed) && !slices.ContainsFunc(added, func(fresh record) bool { return fresh.isOf(installed) })
+		})
 	})
 	r.superseded = append(r.superseded, now.records...)
 	text, err := json.MarshalIndent(memoryFile{memoryFormat, append(records, added...)}, "", "  ")

@@ -100,12 +100,13 @@ func isKnownToInstaller(code string) bool {
 
 // isProductCode reports whether a text is a GUID in braces.
 func isProductCode(text string) bool {
-	return "{00000000-0000-0000-0000-000000000000}" == strings.Map(func(char rune) rune {
+	shape := strings.Map(func(char rune) rune {
 		if strings.ContainsRune("123456789abcdefABCDEF", char) {
 			return '0'
 		}
 		return char
 	}, text)
+	return shape == "{00000000-0000-0000-0000-000000000000}"
 }
 
 // packCode spells a product code as Windows Installer's keys do: three numbers and then eight bytes, each backwards.

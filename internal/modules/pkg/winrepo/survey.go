@@ -72,7 +72,7 @@ func (s survey) claims(installed product) []claim {
 	return claims
 }
 
-// definerOf finds a product's package by its full_name, or else by a product code that is an uninstaller.
+// definerOf finds a product's package by its full_name, by a product code that is an uninstaller, or by its own name.
 func (c *Catalog) definerOf(installed product) (found claim, ok bool) {
 	for _, name := range c.byFullName[installed.name] {
 		found, ok = claim{name, installed.version}, true
@@ -86,6 +86,9 @@ func (c *Catalog) definerOf(installed product) (found claim, ok bool) {
 		// Small updates of an MSI keep its code, so only the product knows its version.
 		found, ok = c.byCode[strings.ToUpper(installed.id)]
 		found.version = installed.version
+	}
+	if !ok && c.Packages.Has(installed.name) {
+		return claim{installed.name, installed.version}, true
 	}
 	return found, ok
 }
