@@ -31,7 +31,7 @@ func startMaster(m machine, files map[string]string) master {
 		m.t.Fatalf("%v\n%s", err, output)
 	}
 	files["../master"] = fmt.Sprintf("{id: master, root_dir: %s, interface: 127.0.0.1, brine_port: %d, auto_accept: true, enable_fqdns_grains: false, "+
-		"timeout: 2, gather_job_timeout: 2, job_silence_timeout: 5, file_roots: {base: [%[1]s/srv]}, pillar_roots: {}}", folder, port)
+		"timeout: 2, gather_job_timeout: 2, job_silence_timeout: 12, file_roots: {base: [%[1]s/srv]}, pillar_roots: {}}", folder, port)
 	for name, content := range files {
 		path := filepath.Join(folder, "srv", name)
 		storetest.Must(m.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
@@ -80,7 +80,7 @@ func TestAMinionServesALinuxMaster(t *testing.T) {
 		"file.sls":       `C:\absent\x.txt: {file.managed: [contents: x]}`,
 		"site.sls":       `C:\served: {file.recurse: [source: salt://web/site]}`,
 		"web/site/a/b.c": "served",
-		"install.sls":    `install: {cmd.run: [name: '"` + standIn + `" install C:\installed.txt 9s']}`,
+		"install.sls":    `install: {cmd.run: [name: '"` + standIn + `" install C:\installed.txt 15s']}`,
 		"orch.sls":       "install: {salt.state: [tgt: win, sls: install]}",
 	})
 	// The second replaces the first. It names the folder, so that the minion cannot fall back to another master.

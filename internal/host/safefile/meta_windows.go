@@ -42,7 +42,7 @@ func Lstat(path string) Info {
 	if err != nil {
 		return Info{}
 	}
-	defer windows.Close(handle) //nolint:errcheck // Nothing was written.
+	defer windows.Close(handle)
 	return infoOf(handle, path)
 }
 

@@ -69,7 +69,7 @@ func read(path string) (*windows.SECURITY_DESCRIPTOR, error) {
 	err := privileged(func() error {
 		file, err := open(path, windows.READ_CONTROL)
 		if err == nil {
-			defer windows.Close(file) //nolint:errcheck // Nothing was written.
+			defer windows.Close(file)
 			descriptor, err = windows.GetSecurityInfo(file, windows.SE_FILE_OBJECT, ownerAndList)
 		}
 		return err
@@ -218,7 +218,12 @@ func privileged(work func() error) error {
 
 // Private returns the attributes of a new file or folder that only SYSTEM, Administrators and this process's user may open.
 func Private() (*windows.SecurityAttributes, error) {
-	descriptor, err := windows.SecurityDescriptorFromString("D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;" + ownSID().String() + ")")
+	list := "D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)"
+	// An administrator's programs that are not elevated must not be able to change what SYSTEM runs.
+	if !windows.GetCurrentProcessToken().IsElevated() {
+		list += "(A;OICI;FA;;;" + ownSID().String() + ")"
+	}
+	descriptor, err := windows.SecurityDescriptorFromString(list)
 	return &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: descriptor}, err
 }
 

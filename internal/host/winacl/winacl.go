@@ -81,7 +81,7 @@ func (w *Wanted) Plan(have Descriptor, isFolder bool) (Descriptor, *value.Dict) 
 	}
 	// Windows takes the first entry that decides, so denials come first.
 	denials := slices.DeleteFunc(slices.Clone(want.Entries), func(entry Entry) bool { return !entry.Deny })
-	want.Entries = append(denials, slices.DeleteFunc(want.Entries, func(entry Entry) bool { return entry.Deny })...)
+	want.Entries = slices.Concat(denials, slices.DeleteFunc(want.Entries, func(entry Entry) bool { return entry.Deny }))
 	return want, changes
 }
 
