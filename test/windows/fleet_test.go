@@ -36,6 +36,8 @@ func startMaster(m machine, files map[string]string) master {
 		path := filepath.Join(folder, "srv", name)
 		storetest.Must(m.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))
 	}
+	// The minion would hold to the key of an earlier test's master.
+	storetest.Must(m.t, os.RemoveAll(m.Path(`C:\ProgramData\Brine\var\lib\brine\minion\pki`)))
 	storetest.Start(m.t, &storetest.Process{Args: []string{started.program, "master", "-c", folder}})
 	m.Write(m.t, settingsFile, fmt.Sprintf("%smaster: 127.0.0.1\r\nbrine_port: %d\r\nlog_level: info\r\n", quietSettings, port))
 	return started

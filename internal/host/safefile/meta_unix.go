@@ -14,6 +14,9 @@ import (
 // origin is what Windows needs beside an Info.
 type origin struct{}
 
+// Only Windows reads it.
+var _ = Info{}.origin
+
 // ErrOtherDevice is the error of a rename from one file system to another.
 const ErrOtherDevice = unix.EXDEV
 

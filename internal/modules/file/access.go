@@ -11,8 +11,6 @@ import (
 
 const onWindows = runtime.GOOS == "windows"
 
-const separators = "/" + string(filepath.Separator)
-
 var errNoModes = errors.New("the 'mode' option is not supported on Windows: use win_perms")
 
 // WindowsOnly holds the arguments that take the place of owners and modes on Windows. Other systems ignore them.

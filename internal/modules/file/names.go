@@ -51,7 +51,7 @@ type Dirname Basename
 // Run implements call.Function.
 func (a Dirname) Run(context.Context, *call.Env) (value.Value, error) {
 	folder, _ := filepath.Split(a.Path)
-	if trimmed := strings.TrimRight(folder, separators); len(trimmed) > len(filepath.VolumeName(folder)) {
+	if trimmed := strings.TrimRightFunc(folder, func(char rune) bool { return char == '/' || char == filepath.Separator }); len(trimmed) > len(filepath.VolumeName(folder)) {
 		return trimmed, nil
 	}
 	return folder, nil

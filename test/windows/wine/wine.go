@@ -50,17 +50,19 @@ func (s *Shared) Main(m *testing.M) {
 func (s *Shared) Prefix(t testing.TB) *Prefix {
 	t.Helper()
 	Need(t, "wine", "wineserver", "x86_64-w64-mingw32-ld")
-	s.once.Do(func() {
-		var folder string
-		if folder, s.err = os.MkdirTemp("", "brine-wine-"); s.err == nil {
-			s.prefix = &Prefix{folder}
-			s.err = s.prefix.make()
-		}
-	})
+	s.once.Do(s.make)
 	if s.err != nil {
 		t.Fatal(s.err)
 	}
 	return s.prefix
+}
+
+func (s *Shared) make() {
+	var folder string
+	if folder, s.err = os.MkdirTemp("", "brine-wine-"); s.err == nil {
+		s.prefix = &Prefix{folder}
+		s.err = s.prefix.make()
+	}
 }
 
 // Need skips a test if a program is not on PATH, or fails it in CI.
