@@ -90,6 +90,15 @@ agent:
 	m.apply(removed, true, false)
 }
 
+func TestAProductCodeAsTheUninstaller(t *testing.T) {
+	m := newSetUpMachine(t)
+	m.buildMSI("old.msi", "Installed By Hand", "3.0", 21)
+	m.define("old: {'3.0': {full_name: Old, uninstaller: '{00000021-1111-2222-abcd-444444444444}'}}")
+	m.Run(t, "msiexec", "/i", tree+"old.msi", "/qn")
+	m.apply("old: pkg.installed", true, false)
+	m.expect(0, `{'old': {'old': '3.0', 'new': '', 'registered name': 'Installed By Hand'}}`, "pkg.purge", "old")
+}
+
 func TestInstallersThatFail(t *testing.T) {
 	m := newSetUpMachine(t)
 	m.define(`
@@ -135,6 +144,7 @@ suite:
 	m.Write(t, tree+`suite\setup.exe`, program+"a later build")
 	m.shows(`{{ salt.system.get_reboot_required_witnessed() }} {{ salt.pkg.version('web', 'suite') }} {{ salt.pkg.list_upgrades() }} {{ salt.pkg.list_available('web') }}`,
 		`True {'web': '1.0', 'suite': '7.1'} {'suite': 'latest'} ['1.0']`)
+	m.expect(0, `{'suite': {'old': '7.1', 'new': '8', 'registered name': 'Acme Office'}}`, "pkg.upgrade", `extra_install_flags='"register=suite,Acme Office,8"'`)
 	m.contains(m.apply("all: {pkg.removed: [pkgs: [web, relay, suite]]}", true, true), "success, reboot initiated")
 	m.expect(0, "{'C Runtime': '14', 'relay': '', 'suite': ''}", "pkg.version", "C Runtime", "relay", "suite")
 }

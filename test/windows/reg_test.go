@@ -13,8 +13,9 @@ func TestRegistryStates(t *testing.T) {
                             ('wide', 'QWORD', '0x100000000'), ('bytes', 'BINARY', 'hi'), ('empty', 'NONE', none)] %}
 {{ type }}: {reg.present: [name: '`+key+`', vname: '{{ name }}', vtype: REG_{{ type }}, vdata: {{ data | yaml }}]}
 {% endfor %}
+raw: {reg.present: [name: '`+key+`', vname: raw, vtype: REG_BINARY, vdata: !!binary AP8=]}
 narrow: {reg.present: [name: '`+key+`\Deep', vname: bits, vdata: 32, use_32bit_registry: true]}`, list...)
-	m.contains(m.Run(t, "reg", "query", key).Stdout, "REG_EXPAND_SZ    %TEMP%", `REG_MULTI_SZ    a\02`, "REG_DWORD    0xffffffff", "REG_BINARY    6869", "REG_NONE")
+	m.contains(m.Run(t, "reg", "query", key).Stdout, "REG_EXPAND_SZ    %TEMP%", `REG_MULTI_SZ    a\02`, "REG_DWORD    0xffffffff", "REG_BINARY    6869", "REG_BINARY    00FF", "REG_NONE")
 	m.contains(m.Run(t, "reg", "query", `HKLM\SOFTWARE\Wow6432Node\Example\App\Deep`).Stdout, "bits    REG_SZ    32")
 	m.shows(`{% set key = 'SOFTWARE\\Example\\App' %}
 {{ salt.reg.read_value('HKLM', key).vdata }} {{ salt.reg.read_value('HKEY_LOCAL_MACHINE', key, 'wide').vdata }} {{ salt.reg.read_value('HKLM', key, 'no').comment }}
