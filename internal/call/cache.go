@@ -6,6 +6,11 @@ func Observed[T any](env *Env, key any, look func() (T, error)) (T, error) {
 	return remember(env.shared, &env.shared.observed, key, look)
 }
 
+// Existing is Observed for what was read from files that exist, and so outlasts a change that only adds files.
+func Existing[T any](env *Env, key any, read func() (T, error)) (T, error) {
+	return remember(env.shared, &env.shared.existing, key, read)
+}
+
 // Kept returns what create made, which is kept for the rest of the job.
 func Kept[T any](env *Env, key any, create func() (T, error)) (T, error) {
 	return remember(env.shared, &env.shared.kept, key, create)
@@ -15,6 +20,13 @@ func Kept[T any](env *Env, key any, create func() (T, error)) (T, error) {
 // after each Apply, and Call after each function that is not read-only. An Apply that looks
 // at its own work calls it first.
 func (e *Env) Changed() {
+	e.shared.mutex.Lock()
+	defer e.shared.mutex.Unlock()
+	e.shared.observed, e.shared.existing = map[any]any{}, map[any]any{}
+}
+
+// Added is Changed for a change that made new files and altered none.
+func (e *Env) Added() {
 	e.shared.mutex.Lock()
 	defer e.shared.mutex.Unlock()
 	e.shared.observed = map[any]any{}

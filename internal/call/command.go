@@ -24,6 +24,9 @@ func (e *Env) Exec(ctx context.Context, command process.Command) (process.Output
 	if e.Inert {
 		return process.Output{}, fmt.Errorf("the call %w", ErrInert)
 	}
+	if err := e.Writes.Sync(); err != nil {
+		return process.Output{}, err
+	}
 	command.Observer = e.Processes
 	command.Umask = cmp.Or(command.Umask, e.Umask)
 	return process.Run(ctx, command)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"brine/internal/host/process"
+	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
 )
 
@@ -66,6 +67,9 @@ type Env struct {
 	// RunAs and Umask are the state's defaults for its commands and files.
 	RunAs string
 	Umask *int
+	// Writes, if set, holds the files of this run that are in place but may not yet be durable.
+	// They are synced before a command, or any other change. See Plan.OnlyWrites.
+	Writes *safefile.Batch
 
 	data   *jobData
 	shared *jobShared
@@ -83,9 +87,9 @@ type jobData struct {
 
 // jobShared is common to all copies and forks of an Env.
 type jobShared struct {
-	mutex          sync.Mutex
-	observed, kept map[any]any
-	secrets        []string
+	mutex                    sync.Mutex
+	observed, existing, kept map[any]any
+	secrets                  []string
 }
 
 // NewEnv returns the context for one job.
@@ -98,7 +102,7 @@ func (m *Machine) NewEnv(job Job) *Env {
 		Pillarenv: m.Config.Text("pillarenv"),
 		Test:      value.Truthy(m.Config.Values.At("test")),
 		data:      &jobData{},
-		shared:    &jobShared{observed: map[any]any{}, kept: map[any]any{}},
+		shared:    &jobShared{observed: map[any]any{}, existing: map[any]any{}, kept: map[any]any{}},
 	}
 	env.Tree = env.NewTree(job.Files)
 	return env
@@ -107,7 +111,7 @@ func (m *Machine) NewEnv(job Job) *Env {
 // Fork returns a copy that another goroutine may use.
 func (e *Env) Fork() *Env {
 	fork := *e
-	fork.thread = new(int)
+	fork.thread, fork.Writes = new(int), nil
 	fork.data = &jobData{pillarRequest: e.data.pillarRequest}
 	if e.data.pillar != nil {
 		fork.data.pillar = e.data.pillar.Clone()

@@ -44,6 +44,8 @@ type Fetched struct {
 	Name string
 	Mode fs.FileMode
 	Size int64
+	// First says that it is in the first place searched, so that no new file can come to hide it.
+	First bool
 }
 
 // Address is a parsed salt:// address.
@@ -76,26 +78,40 @@ func (e *Env) NewTree(files Files) *Tree {
 	return &Tree{Files: files, env: e}
 }
 
-type textKey struct {
+type fetchKey struct {
 	tree *Tree
 	Address
 }
+
+type textKey Fetched
 
 type slsNamesKey struct {
 	tree    *Tree
 	saltenv string
 }
 
+// Find is Fetch, asked again only after a change that could give another answer.
+func (t *Tree) Find(ctx context.Context, saltenv, path string) (Fetched, error) {
+	key := fetchKey{t, Address{saltenv, path}}
+	latest := func() (Fetched, error) {
+		return Observed(t.env, key, func() (Fetched, error) { return t.Fetch(ctx, saltenv, path) })
+	}
+	if fetched, err := Existing(t.env, key, latest); err != nil || fetched.First {
+		return fetched, err
+	}
+	return latest()
+}
+
 // Read returns the whole of a file. It is for SLS files, templates and other small ones; Fetch lets a large one stream.
 func (t *Tree) Read(ctx context.Context, saltenv, path string) (*source.File, error) {
-	return Observed(t.env, textKey{t, Address{saltenv, path}}, func() (*source.File, error) {
-		fetched, err := t.Fetch(ctx, saltenv, path)
-		if err != nil {
-			return nil, err
-		}
-		if fetched.Size > value.MaxText {
-			return nil, fmt.Errorf("%s is larger than the %d MiB that can be read as text", fetched.Name, value.MaxText>>20)
-		}
+	fetched, err := t.Find(ctx, saltenv, path)
+	if err != nil {
+		return nil, err
+	}
+	if fetched.Size > value.MaxText {
+		return nil, fmt.Errorf("%s is larger than the %d MiB that can be read as text", fetched.Name, value.MaxText>>20)
+	}
+	return Existing(t.env, textKey(fetched), func() (*source.File, error) {
 		data, err := os.ReadFile(fetched.Local)
 		// Nothing else holds data, so it need not be copied.
 		return &source.File{Name: fetched.Name, Text: unsafe.String(unsafe.SliceData(data), len(data))}, err

@@ -34,6 +34,8 @@ type Plan struct {
 	Warnings []string
 	// Apply makes the changes. It is nil when there are none to make.
 	Apply func(ctx context.Context) (Report, error)
+	// OnlyWrites says that Apply writes a file through Env.Writes, and does nothing that needs earlier files to be durable.
+	OnlyWrites bool
 }
 
 // Report is what an Apply did.
@@ -47,6 +49,8 @@ type Report struct {
 	StillWatch bool
 	// Predicted says that the state was itself told to test, so its changes were not made.
 	Predicted bool
+	// OnlyAdded says that files were made and none was altered.
+	OnlyAdded bool
 	// JID names the job that did the work, if it was another.
 	JID string
 }

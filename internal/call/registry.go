@@ -142,14 +142,18 @@ func (e *Env) Call(ctx context.Context, name string, args []value.Value, kwargs 
 	if err != nil {
 		return job.Result{}, fmt.Errorf("%s: %w", name, err)
 	}
+	inner := *e
+	inner.Function, inner.builtInOnly = name, false
 	if !declaration.ReadOnly && !declaration.Templating {
 		if e.Inert {
 			return job.Result{}, fmt.Errorf("the call %w", ErrInert)
 		}
+		if err := e.Writes.Sync(); err != nil {
+			return job.Result{}, err
+		}
+		inner.Writes = nil
 		defer e.Changed()
 	}
-	inner := *e
-	inner.Function, inner.builtInOnly = name, false
 	if inner.depth++; inner.depth > maxCallDepth {
 		return job.Result{}, fmt.Errorf("%s: functions call each other more than %d deep", name, maxCallDepth)
 	}

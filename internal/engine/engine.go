@@ -10,6 +10,7 @@ import (
 
 	"brine/internal/call"
 	"brine/internal/compile/sls"
+	"brine/internal/host/safefile"
 	"brine/internal/job"
 	"brine/internal/lang/glob"
 	"brine/internal/lang/value"
@@ -40,6 +41,8 @@ type run struct {
 	disabled []value.Value
 	parallel sync.WaitGroup
 	stopped  bool
+	// writes is nil if each result is told to someone as soon as it is known.
+	writes *safefile.Batch
 }
 
 // task is the progress of one step.
@@ -52,13 +55,22 @@ type task struct {
 func Run(ctx context.Context, env *call.Env, steps, wanted []*sls.Step, options Options) job.Result {
 	run := &run{Options: options, env: env, steps: steps, tasks: make([]task, len(steps)), byKey: make(map[string]*result, len(steps))}
 	run.disabled = value.OneOrMany(env.Grains().At("state_runs_disabled"))
+	if !options.Events && env.Journal == nil {
+		run.writes = &safefile.Batch{}
+	}
 	for _, step := range wanted {
 		run.ensure(ctx, step)
 	}
 	run.parallel.Wait()
 	run.notifyListeners(ctx)
 	run.parallel.Wait()
+	run.syncWrites()
 	return run.report(ctx)
+}
+
+// syncWrites needs no result: a failure fails each state whose file may be lost.
+func (r *run) syncWrites() {
+	_ = r.writes.Sync()
 }
 
 func (r *run) halted(ctx context.Context) bool {
@@ -97,7 +109,7 @@ func (r *run) predict(ctx context.Context, step *sls.Step) {
 	if !r.halted(ctx) && !decision.settles(task.prediction) {
 		env := *r.env
 		env.Test = true
-		newExecution(&env, task.prediction, decision).perform(ctx)
+		newExecution(&env, r.writes, task.prediction, decision).perform(ctx)
 	}
 }
 
@@ -172,7 +184,8 @@ func (r *run) start(ctx context.Context, step *sls.Step, key string, decision de
 		outcome.comment = "Not called, mocked"
 	case value.Truthy(step.Args.At("parallel")):
 		outcome.finished = make(chan struct{})
-		execution := newExecution(r.env.Fork(), outcome, decision)
+		r.syncWrites()
+		execution := newExecution(r.env.Fork(), nil, outcome, decision)
 		r.parallel.Go(func() {
 			defer close(outcome.finished)
 			execution.perform(ctx)
@@ -180,7 +193,10 @@ func (r *run) start(ctx context.Context, step *sls.Step, key string, decision de
 		})
 		return outcome
 	default:
-		newExecution(r.env, outcome, decision).perform(ctx)
+		newExecution(r.env, r.writes, outcome, decision).perform(ctx)
+	}
+	if step.Args.Has("fire_event") {
+		r.syncWrites()
 	}
 	r.announce(ctx, r.env, outcome, number)
 	failhard, chosen := step.Args.Get("failhard")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"brine/internal/call"
+	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
 )
 
@@ -22,9 +23,10 @@ type execution struct {
 	declaration *call.Declaration
 }
 
-func newExecution(env *call.Env, outcome *result, decision decision) *execution {
+func newExecution(env *call.Env, writes *safefile.Batch, outcome *result, decision decision) *execution {
 	stepEnv := *env
 	stepEnv.Step, stepEnv.Required, stepEnv.Journal = &outcome.step.Step, outcome.step, nil
+	stepEnv.Writes = writes
 	return &execution{result: outcome, decision: decision, job: env, env: &stepEnv}
 }
 
@@ -162,8 +164,7 @@ func (e *execution) carryOut(ctx context.Context, plan call.Plan, err error) boo
 	case e.env.Test:
 		e.status = pending
 	default:
-		report, err = call.Execute(ctx, plan)
-		e.env.Changed()
+		report, err = e.apply(ctx, plan)
 		e.comment, e.changes, plan.Warnings, e.jid = report.Comment, report.Changes, report.Warnings, report.JID
 		if report.Predicted {
 			e.status = pending
@@ -176,6 +177,28 @@ func (e *execution) carryOut(ctx context.Context, plan call.Plan, err error) boo
 	}
 	e.warnings = append(e.warnings, plan.Warnings...)
 	return report.StillWatch
+}
+
+// apply lets states that write files one after another share a sync of their folder.
+func (e *execution) apply(ctx context.Context, plan call.Plan) (call.Report, error) {
+	writes := e.env.Writes
+	if !plan.OnlyWrites {
+		if err := writes.Sync(); err != nil {
+			return call.Report{}, err
+		}
+		e.env.Writes = nil
+		defer func() { e.env.Writes = writes }()
+	}
+	report, err := call.Execute(ctx, plan)
+	if err == nil && e.env.Writes != nil {
+		writes.IfUndone(e.fail)
+	}
+	if err == nil && report.OnlyAdded {
+		e.env.Added()
+	} else {
+		e.env.Changed()
+	}
+	return report, err
 }
 
 func (e *execution) reload(ctx context.Context) error {

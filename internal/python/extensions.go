@@ -51,7 +51,7 @@ type candidatesKey struct{ kind string }
 
 // candidates returns the names that a kind's files are likely to load under, without running them.
 func candidates(ctx context.Context, env *call.Env, kind string) ([]string, error) {
-	return call.Observed(env, candidatesKey{kind}, func() ([]string, error) {
+	return call.Existing(env, candidatesKey{kind}, func() ([]string, error) {
 		sources, err := readSources(ctx, env, kind)
 		var names []string
 		for path, text := range sources {

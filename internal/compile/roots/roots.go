@@ -186,11 +186,11 @@ func (r *Roots) Fetch(ctx context.Context, saltenv, name string) (call.Fetched, 
 		return call.Fetched{}, err
 	}
 	if clean := path.Clean(name); filepath.IsLocal(clean) && !r.isIgnored(clean) {
-		for _, folder := range folders {
+		for i, folder := range folders {
 			info, err := r.stat(folder, clean)
 			if err == nil && info.Mode().IsRegular() {
 				local := filepath.Join(folder.path, clean)
-				return call.Fetched{Local: local, Name: local, Mode: info.Mode(), Size: info.Size()}, nil
+				return call.Fetched{Local: local, Name: local, Mode: info.Mode(), Size: info.Size(), First: i == 0 && !slices.ContainsFunc(r.folders[saltenv], glob.IsPattern)}, nil
 			}
 			// Passing over a file that cannot be read would quietly serve another in its place.
 			if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EIO) {

@@ -18,6 +18,11 @@ func (p *Place) Info() Info {
 	return describe(func(stat *unix.Stat_t) error { return unix.Fstatat(p.folder, p.name, stat, unix.AT_SYMLINK_NOFOLLOW) })
 }
 
+// Folder describes the folder that holds the place.
+func (p *Place) Folder() Info {
+	return fstat(p.folder)
+}
+
 // Readlink returns the text of the link at the place.
 func (p *Place) Readlink() (string, error) {
 	text := make([]byte, unix.PathMax)
@@ -27,7 +32,11 @@ func (p *Place) Readlink() (string, error) {
 
 // Open opens the file at the place. It does not wait for the other end of a pipe.
 func (p *Place) Open(flags int, mode Mode) (*os.File, error) {
-	descriptor, err := openAt(p.folder, p.name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY, mode)
+	// A file that this call creates is no pipe, and the flag would have Go offer it to the poller.
+	if flags&unix.O_EXCL == 0 {
+		flags |= unix.O_NONBLOCK
+	}
+	descriptor, err := openAt(p.folder, p.name, flags|unix.O_NOFOLLOW|unix.O_NOCTTY, mode)
 	if err != nil {
 		return nil, p.fault("open", err)
 	}

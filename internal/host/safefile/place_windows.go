@@ -20,6 +20,11 @@ func (p *Place) Info() Info {
 	return Lstat(p.path())
 }
 
+// Folder describes the folder that holds the place.
+func (p *Place) Folder() Info {
+	return Stat(filepath.Dir(p.path()))
+}
+
 // Readlink returns the text of the link at the place.
 func (p *Place) Readlink() (string, error) {
 	return os.Readlink(p.path())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -17,12 +18,25 @@ func (p *Place) Replace(content io.Reader, meta Meta) error {
 	if err := p.replace(content, meta, true); err != nil {
 		return err
 	}
+	return syncFolder(p.openFolder())
+}
+
+// openFolder returns nil for a folder that may be written and not read, which cannot be synced.
+func (p *Place) openFolder() *os.File {
 	folder, err := openAt(p.folder, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
-		return nil // A folder that may be written and not read cannot be synced.
+		return nil
 	}
-	defer unix.Close(folder)
-	return p.fault("sync the folder of", ifSupported(unix.Fsync(folder)))
+	return os.NewFile(uintptr(folder), filepath.Dir(p.Path))
+}
+
+// syncFolder also closes it.
+func syncFolder(folder *os.File) error {
+	if folder == nil {
+		return nil
+	}
+	defer folder.Close()
+	return ifSupported(folder.Sync())
 }
 
 func (p *Place) replace(content io.Reader, meta Meta, durable bool) error {

@@ -112,6 +112,10 @@ func setAttributes(path string, wanted uint32) error {
 	return windows.SetFileAttributes(name, cmp.Or(wanted, windows.FILE_ATTRIBUTE_NORMAL))
 }
 
+// A Batch has no folder to hold, for the reason that SyncDir gives.
+func (*Place) openFolder() *os.File { return nil }
+func syncFolder(*os.File) error     { return nil }
+
 // SyncDir has nothing to do: renames are written through, and flushing a file flushes its name.
 func SyncDir(string) error { return nil }
 

@@ -36,31 +36,35 @@ func textContent(text string) *content {
 	return &content{text: text, size: int64(len(text))}
 }
 
-type sourceKey call.Address
+type sourceKey call.Fetched
 
 // fetchContent returns a source as it is. Many states may share one, so one in the tree is read once.
 func fetchContent(ctx context.Context, env *call.Env, source fetch.Source) (*content, error) {
-	address, inTree := source.InTree(env)
-	load := func() (*content, error) {
-		fetched, err := source.Fetch(ctx, env)
+	if address, inTree := source.InTree(env); inTree {
+		fetched, err := env.Tree.Find(ctx, address.Saltenv, address.Path)
 		if err != nil {
 			return nil, err
 		}
-		loaded := &content{path: fetched.Local, size: fetched.Size, mode: safefile.ModeOf(fetched.Mode), inTree: inTree}
-		if fetched.Size > smallFile {
-			return loaded, nil
-		}
-		loaded.text, err = safefile.ReadText(fetched.Local)
-		if inTree && errors.Is(err, safefile.ErrPlantedLink) {
-			return loaded, nil
-		}
-		loaded.path, loaded.size = "", int64(len(loaded.text))
-		return loaded, err
+		return call.Existing(env, sourceKey(fetched), func() (*content, error) { return readContent(fetched, true) })
 	}
-	if inTree {
-		return call.Observed(env, sourceKey(address), load)
+	fetched, err := source.Fetch(ctx, env)
+	if err != nil {
+		return nil, err
 	}
-	return load()
+	return readContent(fetched, false)
+}
+
+func readContent(fetched call.Fetched, inTree bool) (loaded *content, err error) {
+	loaded = &content{path: fetched.Local, size: fetched.Size, mode: safefile.ModeOf(fetched.Mode), inTree: inTree}
+	if fetched.Size > smallFile {
+		return loaded, nil
+	}
+	loaded.text, err = safefile.ReadText(fetched.Local)
+	if inTree && errors.Is(err, safefile.ErrPlantedLink) {
+		return loaded, nil
+	}
+	loaded.path, loaded.size = "", int64(len(loaded.text))
+	return loaded, err
 }
 
 func (c *content) open() (io.ReadCloser, error) {
@@ -74,13 +78,13 @@ func (c *content) open() (io.ReadCloser, error) {
 }
 
 // writeTo replaces the file at a place.
-func (c *content) writeTo(place *safefile.Place, meta safefile.Meta) error {
+func (c *content) writeTo(place *safefile.Place, meta safefile.Meta, batch *safefile.Batch) error {
 	from, err := c.open()
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	return place.Replace(from, meta)
+	return batch.Replace(place, from, meta)
 }
 
 // head returns the start of the content.

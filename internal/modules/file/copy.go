@@ -60,7 +60,7 @@ func (a CopyState) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 			perms = Owner{User: idsOf(source).User}.Resolve(ctx, env, nil)
 		} else if !a.Preserve {
 			perms = a.withDefaults(ctx, env).Resolve(ctx, env, cmp.Or(a.Mode, &source.Mode))
-			report.Changes.Update(perms.Changes(newborn(path, source.Mode)))
+			report.Changes.Update(perms.Changes(newborn(safefile.Stat(filepath.Dir(path)), source.Mode)))
 		}
 		return reportUnless(inOrder(
 			func() error {
@@ -76,7 +76,7 @@ func (a CopyState) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 func copyOver(from, to string, meta safefile.Meta) error {
 	source := safefile.Stat(from)
 	if !source.IsDir() && !safefile.Lstat(to).IsDir() {
-		return safefile.At(to, false, func(place *safefile.Place) error { return (&content{path: from}).writeTo(place, meta) })
+		return safefile.At(to, false, func(place *safefile.Place) error { return (&content{path: from}).writeTo(place, meta, nil) })
 	}
 	draft := safefile.DraftBeside(to)
 	err := inOrder(

@@ -48,6 +48,8 @@ type Managed struct {
 	others
 	WindowsOnly
 	_ bind.Unsupported `salt:"selinux"`
+
+	batch *safefile.Batch
 }
 
 // Sources returns the alternative sources, as they were written.
@@ -79,7 +81,7 @@ func (a *Managed) plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	target := update{
 		path: path, perms: a.Resolve(ctx, env, a.Mode.bits), attrs: a.Attrs, follow: a.FollowSymlinks,
-		makedirs: a.Makedirs, dirMode: a.DirMode, backup: a.Backup, hideDiff: !a.ShowChanges, checking: a.Checking,
+		makedirs: a.Makedirs, dirMode: a.DirMode, backup: a.Backup, hideDiff: !a.ShowChanges, checking: a.Checking, batch: a.batch,
 	}
 	if err := a.addTo(&target.perms); err != nil {
 		return call.Plan{}, err

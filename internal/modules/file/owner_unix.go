@@ -14,17 +14,26 @@ import (
 	"brine/internal/lang/value"
 )
 
-// Resolve looks up the owner.
+type (
+	userKey  string
+	groupKey string
+)
+
+// Resolve looks up the owner. A name that is known keeps its id while files are only added.
 func (o Owner) Resolve(ctx context.Context, env *call.Env, mode *safefile.Mode) Perms {
 	perms := Perms{Owner: o, Meta: safefile.Meta{Mode: mode}}
 	var userErr, groupErr error
 	perms.UID, userErr = resolveID(o.User, func(name string) (int, error) {
-		user, err := env.Accounts().User(ctx, name)
-		return user.UID, err
+		return call.Existing(env, userKey(name), func() (int, error) {
+			user, err := env.Accounts().User(ctx, name)
+			return user.UID, err
+		})
 	})
 	perms.GID, groupErr = resolveID(o.Group, func(name string) (int, error) {
-		group, err := env.Accounts().Group(ctx, name)
-		return group.GID, err
+		return call.Existing(env, groupKey(name), func() (int, error) {
+			group, err := env.Accounts().Group(ctx, name)
+			return group.GID, err
+		})
 	})
 	perms.Unknown = errors.Join(userErr, groupErr)
 	return perms

@@ -95,10 +95,10 @@ func searchable(mode *safefile.Mode) *safefile.Mode {
 }
 
 // newborn describes a file as this process would make it in a folder.
-func newborn(path string, mode safefile.Mode) safefile.Info {
+func newborn(folder safefile.Info, mode safefile.Mode) safefile.Info {
 	const setgid = 0o2000
 	info := safefile.Info{UID: os.Geteuid(), GID: os.Getegid(), Mode: mode}
-	if folder := safefile.Stat(filepath.Dir(path)); folder.Mode&setgid != 0 {
+	if folder.Mode&setgid != 0 {
 		info.GID = folder.GID
 	}
 	return info

@@ -96,15 +96,16 @@ func (a Recurse) list(ctx context.Context, env *call.Env, root string) (copyList
 		return copyList{}, err
 	}
 	var list copyList
+	linked := map[string]bool{}
 	for _, entry := range entries {
 		path := filepath.Join(root, entry.Path)
 		wanted, err := a.wants(entry.Path)
 		switch {
 		case err != nil:
 			return copyList{}, err
-		case !wanted || slices.ContainsFunc(list.links, func(link copyItem) bool { return strings.HasPrefix(path, link.path+string(filepath.Separator)) }):
+		case !wanted || isBelowAny(entry.Path, linked):
 		case entry.Link != "" && a.KeepSymlinks:
-			list.links = append(list.links, copyItem{path, entry.Link})
+			list.links, linked[entry.Path] = append(list.links, copyItem{path, entry.Link}), true
 		case !entry.Mode.IsDir():
 			list.files = append(list.files, copyItem{path, "salt://" + filepath.ToSlash(filepath.Join(folder.Path, entry.Path)) + "?saltenv=" + folder.Saltenv})
 			list.folders = append(list.folders, filepath.Dir(path))
@@ -115,6 +116,15 @@ func (a Recurse) list(ctx context.Context, env *call.Env, root string) (copyList
 	slices.Sort(list.folders)
 	list.folders = slices.Compact(list.folders)
 	return list, nil
+}
+
+func isBelowAny(path string, folders map[string]bool) bool {
+	for end := range len(path) {
+		if path[end] == '/' && folders[path[:end]] {
+			return true
+		}
+	}
+	return false
 }
 
 func (a Recurse) wants(path string) (bool, error) {
@@ -135,7 +145,7 @@ func (a Recurse) managed() (Managed, error) {
 	bound, err := managedSpec().Bind([]value.Value{""}, a.Extra.Entries())
 	each := *bound.(*Managed)
 	each.Owner, each.Mode, each.Templating, each.Replace, each.Backup, each.Makedirs = a.Owner, a.FileMode, a.Templating, a.Replace, a.Backup, true
-	each.WindowsOnly = a.WindowsOnly
+	each.WindowsOnly, each.batch = a.WindowsOnly, &safefile.Batch{}
 	return each, err
 }
 
@@ -159,6 +169,9 @@ func (a Recurse) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		return call.Plan{}, fmt.Errorf("%s exists and is not a folder", root)
 	}
 	work := a.planParts(ctx, env, list, each)
+	if ctx.Err() != nil {
+		return call.Plan{}, context.Cause(ctx)
+	}
 	var stale strays
 	if a.Clean && top.Exists() {
 		if stale, err = findStrays(ctx, env, root, list.paths(), a.ExcludePat); err != nil {
@@ -169,14 +182,15 @@ func (a Recurse) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		return call.Unchanged("The directory " + root + " is in the correct state")
 	}
 	plan := call.Plan{Comment: "The directory " + root + " would be updated", Changes: &value.Dict{}}
-	for _, path := range stale.all {
-		plan.Comment += "\n" + path + " would be removed"
+	if len(stale.all) > 0 {
+		plan.Comment += "\n" + strings.Join(stale.all, " would be removed\n") + " would be removed"
 	}
 	plan.Apply = func(ctx context.Context) (call.Report, error) {
 		if err := perms.MakeFolder(env, root); err != nil {
 			return call.Report{}, err
 		}
-		changes, err := applyParts(ctx, work)
+		changes, err := applyParts(ctx, env, work)
+		err = errors.Join(err, each.batch.Sync())
 		if !top.Exists() && changes.Len() > 1 {
 			changes.Delete(root)
 		}
@@ -195,74 +209,24 @@ func (a Recurse) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	return plan, nil
 }
 
-// part is the plan for one path of a larger state.
-type part struct {
-	call.Plan
-	path string
-	err  error
-}
-
 func (a Recurse) planParts(ctx context.Context, env *call.Env, list copyList, each Managed) []part {
-	var work []part
-	add := func(path string, state call.State, inTheWay bool) {
-		planned := part{path: path}
-		if inTheWay {
-			planned.Plan = replacing(env, path, state)
-		} else {
-			planned.Plan, planned.err = state.Plan(ctx, env)
-		}
-		if planned.Apply != nil || planned.err != nil {
-			work = append(work, planned)
-		}
-	}
+	work := make([]part, 0, len(list.folders)+len(list.links)+len(list.files))
 	for _, folder := range list.folders {
 		state := Directory{Name: Path(folder), Owner: a.Owner, DirMode: a.DirMode, Makedirs: true, AllowSymlink: true, WindowsOnly: a.WindowsOnly}
-		add(folder, state, a.Clean && safefile.Stat(folder).IsRegular())
+		work = append(work, planPart(ctx, env, folder, state, a.Clean && safefile.Stat(folder).IsRegular()))
 	}
 	for _, link := range list.links {
 		state := Symlink{Name: Path(link.path), Target: link.from, Force: a.ForceSymlinks, Makedirs: true, Owner: a.Owner, Mode: a.SymMode}
-		add(link.path, state, false)
+		work = append(work, planPart(ctx, env, link.path, state, false))
 	}
-	for _, file := range list.files {
-		each.Name, each.Source = Path(file.path), fetch.Choices{{Address: file.from}}
-		add(file.path, &each, a.Clean && a.Replace && safefile.Stat(file.path).IsDir())
-	}
-	return work
-}
-
-// replacing plans to remove what is at a path and then apply a state there.
-func replacing(env *call.Env, path string, state call.State) call.Plan {
-	if shared, ok := state.(*Managed); ok {
-		state = *shared
-	}
-	return call.Plan{Apply: func(ctx context.Context) (call.Report, error) {
-		if err := safefile.RemoveAll(path); err != nil {
-			return call.Report{}, err
-		}
-		return execute(ctx, env, state)
-	}}
-}
-
-// execute plans a state and applies it.
-func execute(ctx context.Context, env *call.Env, state call.State) (call.Report, error) {
-	plan, err := state.Plan(ctx, env)
-	if err != nil {
-		return call.Report{}, err
-	}
-	return call.Execute(ctx, plan)
-}
-
-func applyParts(ctx context.Context, work []part) (*value.Dict, error) {
-	changes := &value.Dict{}
-	var faults []error
-	for _, part := range work {
-		if ctx.Err() != nil {
-			return changes, context.Cause(ctx)
-		}
-		report, err := call.Execute(ctx, part.Plan)
-		if faults = append(faults, part.err, err); report.Changes.Len() > 0 {
-			changes.Set(part.path, report.Changes)
-		}
-	}
-	return changes, errors.Join(faults...)
+	files := work[len(work):cap(work)]
+	// A template sees the job's data, which one goroutine uses at a time.
+	forEach(len(files), a.Template == "", func(i int) {
+		state, file := each, list.files[i]
+		state.Name, state.Source = Path(file.path), fetch.Choices{{Address: file.from}}
+		inTheWay := a.Clean && a.Replace && safefile.Stat(file.path).IsDir()
+		files[i] = planPart(ctx, env, file.path, &state, inTheWay)
+		files[i].independent = !inTheWay && len(each.CheckCmd) == 0
+	})
+	return slices.DeleteFunc(work[:cap(work)], func(planned part) bool { return planned.Apply == nil && planned.err == nil })
 }

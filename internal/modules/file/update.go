@@ -32,6 +32,8 @@ type update struct {
 	checking Checking
 	// shownDiff, if set, is reported in place of a diff of the text.
 	shownDiff value.Value
+	// batch, if set, is that of a state which writes many files in no order.
+	batch *safefile.Batch
 
 	follow, makedirs, hideDiff, fromSource bool
 
@@ -72,7 +74,7 @@ func (u *update) plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	// A copy keeps the far more common plan with nothing to do off the heap.
 	planned := *u
 	apply := func(ctx context.Context) (call.Report, error) { return planned.apply(ctx, env) }
-	return call.Plan{Comment: "The file " + u.path + " is set to be changed", Changes: changes, Apply: apply}, nil
+	return call.Plan{Comment: "The file " + u.path + " is set to be changed", Changes: changes, Apply: apply, OnlyWrites: !u.have.Exists() || u.difference != ""}, nil
 }
 
 func (u *update) observe() error {
@@ -127,6 +129,8 @@ func (u *update) apply(ctx context.Context, env *call.Env) (call.Report, error) 
 		err = u.perms.Unknown
 	case !u.have.Exists():
 		report.Changes, err = u.create(ctx, env)
+		// New Python may replace a function that has been looked up.
+		report.OnlyAdded = u.download == nil && !strings.HasSuffix(u.path, ".py")
 	case u.difference != "":
 		report.Changes, err = u.changesToExisting(), u.rewrite(ctx, env)
 	default:
@@ -157,7 +161,14 @@ func (u *update) rewrite(ctx context.Context, env *call.Env) error {
 			return fmt.Errorf("cannot back up %s: %w", u.path, err)
 		}
 	}
-	return safefile.At(u.path, u.follow, func(place *safefile.Place) error { return u.content.writeTo(place, meta) })
+	return safefile.At(u.path, u.follow, func(place *safefile.Place) error { return u.write(env, place, meta) })
+}
+
+func (u *update) write(env *call.Env, place *safefile.Place, meta safefile.Meta) error {
+	if err := env.Writes.SyncBefore(place); err != nil {
+		return err
+	}
+	return u.content.writeTo(place, meta, cmp.Or(u.batch, env.Writes))
 }
 
 func (u *update) create(ctx context.Context, env *call.Env) (*value.Dict, error) {
@@ -169,24 +180,40 @@ func (u *update) create(ctx context.Context, env *call.Env) (*value.Dict, error)
 	if err := u.checking.run(ctx, env, u.content, meta); err != nil {
 		return nil, err
 	}
-	if err := u.perms.WithMode(cmp.Or(u.dirMode, searchable(u.perms.Mode))).needParent(env, u.path, u.makedirs); err != nil {
+	place, err := safefile.Locate(u.path, u.follow)
+	if err != nil {
+		if err = u.perms.WithMode(cmp.Or(u.dirMode, searchable(u.perms.Mode))).needParent(env, u.path, u.makedirs); err == nil {
+			place, err = safefile.Locate(u.path, u.follow)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	defer place.Close()
+	if err := u.write(env, place, meta); err != nil {
 		return nil, err
 	}
 	// Salt reports how the result differs from a private file, and leaves the default mode of `contents` unsaid.
 	reported := u.perms
-	err := safefile.At(u.path, u.follow, func(place *safefile.Place) error {
-		err := u.content.writeTo(place, meta)
-		if u.fromSource {
-			reported.Mode = new(place.Info().Mode)
-		}
-		return err
-	})
-	changes.Update(reported.Changes(newborn(u.path, 0o600)))
-	if enforcing, _ := os.ReadFile("/sys/fs/selinux/enforce"); err == nil && string(enforcing) == "1" && env.Which("restorecon") != "" {
+	if u.fromSource && reported.Mode == nil {
+		reported.Mode = new(place.Info().Mode)
+	}
+	changes.Update(reported.Changes(newborn(place.Folder(), 0o600)))
+	if selinuxEnforces(env) && env.Which("restorecon") != "" {
 		// The file was born under another name, and so with its folder's label.
 		_, err = env.Tool(ctx, "restorecon", "--", u.path)
 	}
 	return changes, err
+}
+
+type enforcingKey struct{}
+
+func selinuxEnforces(env *call.Env) bool {
+	enforces, _ := call.Existing(env, enforcingKey{}, func() (bool, error) {
+		setting, _ := os.ReadFile("/sys/fs/selinux/enforce")
+		return string(setting) == "1", nil
+	})
+	return enforces
 }
 
 // Checking holds the arguments that test new content before it is put in place.
