@@ -32,6 +32,12 @@ func favourSpeed(command string, args []string) {
 	putOffCollection(uncollected, laterPercent)
 }
 
+// onOneProcessor is for a forced collection. With more, one spins while another ends the sweep, which on a busy machine costs as much as a state run.
+func onOneProcessor(collect func()) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	collect()
+}
+
 // releaseMemory returns what gives an idle minion's memory back.
 func releaseMemory() func() {
 	var releasing sync.Mutex
@@ -46,10 +52,10 @@ func releaseMemory() func() {
 			return
 		}
 		allocated = heap.TotalAlloc
-		// With more processors, one spins while another ends the sweep, which on a busy machine costs as much as a state run.
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-		runtime.GC() // What waits in a sync.Pool outlasts one collection.
-		debug.FreeOSMemory()
+		onOneProcessor(func() {
+			runtime.GC() // What waits in a sync.Pool outlasts one collection.
+			debug.FreeOSMemory()
+		})
 		putOffCollection(smallRun, 100)
 	}
 }

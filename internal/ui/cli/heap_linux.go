@@ -12,5 +12,5 @@ import (
 func useLargePages(size int) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	_ = unix.Madvise(make([]byte, size), unix.MADV_HUGEPAGE) // It is only advice.
-	runtime.GC()
+	onOneProcessor(runtime.GC)
 }
