@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/lang/glob"
 	"brine/internal/lang/source"
 	"brine/internal/lang/value"
 )
@@ -41,6 +42,17 @@ func splitTerm(word string) (kind, pattern, delimiter string) {
 		return kinds[word[0]], word[2:], value.Delimiter
 	}
 	return "glob", word, value.Delimiter
+}
+
+// ProbesPillar reports whether a target could spell out a secret in the pillar, a letter at a time.
+func ProbesPillar(kind string, expression value.Value) bool {
+	if kind != "compound" {
+		return kind == "pillar_pcre" || kind == "pillar" && glob.IsPattern(value.Str(expression))
+	}
+	return slices.ContainsFunc(words(expression), func(word string) bool {
+		kind, pattern, _ := splitTerm(word)
+		return ProbesPillar(kind, pattern)
+	})
 }
 
 func (c *compiler) nodegroup(name string) (Matcher, error) {

@@ -4,6 +4,7 @@ package events
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -74,10 +75,13 @@ func (h *Hub) Send(tag string, data *value.Dict) {
 	h.Publish(tag, 0, data.Clone)
 }
 
+// Not, before a glob, makes it fit every other tag.
+const Not = "!"
+
 // Matches reports whether a tag fits one of the globs.
 func Matches(patterns []string, tag string) bool {
 	for _, pattern := range patterns {
-		if glob.Match(pattern, tag) {
+		if pattern, negated := strings.CutPrefix(pattern, Not); glob.Match(pattern, tag) != negated {
 			return true
 		}
 	}

@@ -10,16 +10,27 @@ import (
 
 const maxTag = 1024
 
-// CheckMinionTag refuses a tag that would pass for the master's, or for another minion's.
-func CheckMinionTag(tag, minion string) error {
+// SyndicPrefix, with a syndic's id after it, starts the tag of each event that it passes up.
+const SyndicPrefix = "syndic/"
+
+// CheckTag refuses a tag that is not a line of text.
+func CheckTag(tag string) error {
 	if tag == "" || len(tag) > maxTag || !utf8.ValidString(tag) || strings.ContainsFunc(tag, unicode.IsControl) {
 		return fmt.Errorf("an event's tag must be 1 to %d bytes of printable text", maxTag)
+	}
+	return nil
+}
+
+// CheckMinionTag refuses a tag that would pass for the master's, or for another minion's.
+func CheckMinionTag(tag, minion string) error {
+	if err := CheckTag(tag); err != nil {
+		return err
 	}
 	parts := append(strings.Split(tag, "/"), "", "", "", "")
 	var allowed bool
 	switch area := parts[1]; {
 	case parts[0] != "salt":
-		allowed = tag != "minion_start" && tag != "syndic_start"
+		allowed = tag != "minion_start" && tag != "syndic_start" && !strings.HasPrefix(tag, SyndicPrefix)
 	case area == "minion" || area == "beacon" || area == "state_result":
 		// A glob's * also matches slashes, so salt/minion/ID/x/start would pass for a start.
 		allowed = parts[2] == minion && (area != "minion" || !strings.HasSuffix(tag, "/start"))

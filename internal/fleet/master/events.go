@@ -1,7 +1,9 @@
 package master
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"brine/internal/fleet/acl"
@@ -50,17 +52,42 @@ func (l *lead) announce(_ context.Context, event events.Event) error {
 	return nil
 }
 
+func readEvent(sent wire.Event) (*value.Dict, error) {
+	if size := sent.Data.PlainSize(); size > maxEventData {
+		return nil, bus.Refuse("an event's data is %d bytes, and the limit is %d", size, maxEventData)
+	}
+	data, err := job.Unpack[*value.Dict](sent.Data)
+	if err != nil {
+		return nil, bus.Refuse("an event's data cannot be read: %v", err)
+	}
+	return cmp.Or(data, &value.Dict{}), nil
+}
+
+// relayEvent tells of an event below a syndic. One from a minion there also keeps its own tag, unless that would pass for another's.
+func (s *session) relayEvent(_ context.Context, sent wire.Event) (wire.None, error) {
+	data, err := readEvent(sent)
+	if err := refuse(errors.Join(err, events.CheckTag(sent.Tag))); err != nil {
+		return wire.None{}, err
+	}
+	id, _ := data.At("id").(string)
+	s.hub.Publish(events.SyndicPrefix+s.id+"/"+sent.Tag, sent.Data.PlainSize(), data.Clone)
+	foreign := keys.CheckID(id) == nil && !s.keys.IsMinion(id) && cmp.Or(s.roster.syndicOf(id), s.id) == s.id
+	if foreign && (events.CheckMinionTag(sent.Tag, id) == nil || sent.Tag == startTag(id)) {
+		s.hub.Publish(sent.Tag, sent.Data.PlainSize(), data.Clone)
+	}
+	return wire.None{}, nil
+}
+
+func startTag(id string) string {
+	return "salt/minion/" + id + "/start"
+}
+
 func (s *session) event(ctx context.Context, sent wire.Event) (wire.None, error) {
-	if err := events.CheckMinionTag(sent.Tag, s.id); err != nil {
-		return wire.None{}, bus.Refuse("%v", err)
+	_, err := readEvent(sent)
+	if err := refuse(errors.Join(err, events.CheckMinionTag(sent.Tag, s.id))); err != nil {
+		return wire.None{}, err
 	}
 	size := sent.Data.PlainSize()
-	if size > maxEventData {
-		return wire.None{}, bus.Refuse("an event's data is %d bytes, and the limit is %d", size, maxEventData)
-	}
-	if _, err := job.Unpack[*value.Dict](sent.Data); err != nil {
-		return wire.None{}, bus.Refuse("an event's data cannot be read: %v", err)
-	}
 	if err := s.roster.spendOnEvent(ctx, s.id, size); err != nil {
 		return wire.None{}, err
 	}
@@ -80,7 +107,7 @@ func (s *session) started(ctx context.Context, none wire.None) (wire.None, error
 	if err := s.roster.spendOnEvent(ctx, s.id, 0); err != nil {
 		return none, err
 	}
-	tag := "salt/minion/" + s.id + "/start"
+	tag := startTag(s.id)
 	said := "Minion " + s.id + " started at " + time.Now().Format(time.ANSIC)
 	s.hub.Send(tag, value.DictOf("id", s.id, "data", said, "tag", tag, "pretag", nil, "cmd", "_minion_event"))
 	return none, nil

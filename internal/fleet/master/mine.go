@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"brine/internal/call"
+	"brine/internal/compile/target"
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/wire"
 	"brine/internal/host/lock"
@@ -103,7 +104,7 @@ func sameEntry(a, b call.MineEntry) bool {
 
 func (l *lead) readMine(_ context.Context, query call.MineQuery, reader string) (*value.Dict, error) {
 	kind := cmp.Or(query.TargetType, "glob")
-	if reader != "" && asksOfPillar(kind, query.Target) {
+	if reader != "" && target.ProbesPillar(kind, query.Target) {
 		return nil, errInexactPillar
 	}
 	ids, err := l.match(kind, query.Target, "")
@@ -126,27 +127,6 @@ func (l *lead) readMine(_ context.Context, query call.MineQuery, reader string) 
 		}
 	}
 	return found, nil
-}
-
-// asksOfPillar reports whether a target could spell out another minion's secret, a letter at a time.
-func asksOfPillar(kind string, expression value.Value) bool {
-	text := value.Str(expression)
-	if words, ok := expression.(*value.List); ok {
-		text = ""
-		for _, word := range words.Items {
-			text += " " + value.Str(word)
-		}
-	}
-	switch kind {
-	case "pillar":
-		return strings.ContainsAny(text, "*?[")
-	case "compound":
-		return slices.ContainsFunc(strings.Fields(text), func(word string) bool {
-			head, _, marked := strings.Cut(strings.TrimLeft(word, "("), "@")
-			return marked && (strings.HasPrefix(head, "J") || strings.HasPrefix(head, "I") && strings.ContainsAny(word, "*?["))
-		})
-	}
-	return kind == "pillar_pcre"
 }
 
 func (s *session) share(ctx context.Context, change call.MineChange) (wire.None, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/compile/target"
 	"brine/internal/fleet/acl"
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/events"
@@ -33,7 +34,7 @@ func (s *session) publish(ctx context.Context, asked job.Request) ([]job.Target,
 			return nil, bus.Refuse("a published job cannot publish another")
 		}
 	}
-	if asksOfPillar(asked.TargetType, asked.Target) {
+	if target.ProbesPillar(asked.TargetType, asked.Target) {
 		return nil, errInexactPillar
 	}
 	if err := s.roster.spendOnOwnJob(ctx, s.id, 0); err != nil {

@@ -29,6 +29,8 @@ func syndicRoutes() bus.Routes[*session] {
 	bus.Route(routes, wire.ClaimAll, (*session).claimAll)
 	bus.Route(routes, wire.BeatAll, (*session).beatAll)
 	bus.Route(routes, wire.Relay, (*session).relay)
+	bus.Route(routes, wire.RelayEvent, (*session).relayEvent)
+	bus.Route(routes, wire.GetGroupUpload, (*session).groupUpload)
 	return routes
 }
 
@@ -152,15 +154,31 @@ func (s *session) joinSyndic(ctx context.Context, none wire.None) (wire.None, er
 	return none, s.roster.join(ctx, s, facts{})
 }
 
-func (s *session) request(_ context.Context, group wire.Group) (job.Request, error) {
+// openForGroup returns the record of a job that is open for one of this syndic's minions in the group, or nil.
+func (s *session) openForGroup(group wire.Group) *job.Job {
 	for _, minion := range group.Minions {
 		if record := s.jobs.openFor(group.JID, minion); record != nil && s.roster.syndicOf(minion) == s.id {
-			asked := record.Request
-			return job.Request{Calls: asked.Calls, Timeout: asked.Timeout, Gather: asked.Gather, WaitOffline: asked.WaitOffline, Attachments: asked.Attachments,
-				Metadata: value.DictOf("syndic_jid", record.JID, "syndic_user", record.User)}, nil
+			return record
 		}
 	}
-	return job.Request{}, s.notOpen(group.JID)
+	return nil
+}
+
+func (s *session) request(_ context.Context, group wire.Group) (job.Request, error) {
+	record := s.openForGroup(group)
+	if record == nil {
+		return job.Request{}, s.notOpen(group.JID)
+	}
+	asked := record.Request
+	return job.Request{Calls: asked.Calls, Timeout: asked.Timeout, Gather: asked.Gather, WaitOffline: asked.WaitOffline, Attachments: asked.Attachments,
+		Metadata: value.DictOf("syndic_jid", record.JID, "syndic_user", record.User)}, nil
+}
+
+func (s *session) groupUpload(ctx context.Context, query wire.GroupUpload) ([]byte, error) {
+	if record := s.openForGroup(query.Group); record != nil && slices.Contains(record.Request.Attachments, query.Hash) {
+		return s.uploads.part(ctx, query.Hash, query.Offset)
+	}
+	return nil, s.notOpen(query.Group.JID)
 }
 
 // forEachOwn acts at once on those of a group that are not this master's own, so that their changes share commits.

@@ -93,8 +93,13 @@ func (s *syndic) pass(kept *group) error {
 	if err != nil {
 		return err
 	}
-	if len(kept.Group.Minions) == 0 || len(request.Attachments) > 0 {
-		return s.end(kept, job.StateNotStarted, "Copied files do not cross a syndic; the job was not started")
+	if len(kept.Group.Minions) == 0 {
+		return os.Remove(s.path(kept))
+	}
+	for _, hash := range request.Attachments {
+		if err := s.bringDown(kept.Group, hash); err != nil {
+			return s.end(kept, job.StateNotStarted, "A copied file did not reach the master below: "+err.Error())
+		}
 	}
 	kept.Starting = true
 	if err := s.save(kept); err != nil {

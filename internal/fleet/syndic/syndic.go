@@ -65,6 +65,7 @@ func Serve(ctx context.Context, machine *call.Machine, started func() error) err
 	if err := errors.Join(os.MkdirAll(relay.folder, 0o700), relay.takeUp(), started()); err != nil {
 		return err
 	}
+	relay.work.Go(relay.relayEvents)
 	stayConnected(ctx)
 	relay.work.Wait()
 	return nil

@@ -16,6 +16,9 @@ const (
 	ClaimAll bus.Method[Group, []string] = "syndic.claim"
 	BeatAll  bus.Method[Group, None]     = "syndic.beat"
 	Relay    bus.Method[Relayed, None]   = "syndic.relay"
+
+	RelayEvent     bus.Method[Event, None]         = "syndic.event"
+	GetGroupUpload bus.Method[GroupUpload, []byte] = "syndic.upload"
 )
 
 // ListTargets asks a syndic which of its minions a request's target means.
@@ -33,4 +36,11 @@ type Relayed struct {
 	JID    string     `msg:"jid"`
 	Claim  string     `msg:"claim"`
 	Target job.Target `msg:"target"`
+}
+
+// GroupUpload names a file that is attached to a group's job, and a place in it.
+type GroupUpload struct {
+	Group  Group  `msg:"group"`
+	Hash   string `msg:"hash"`
+	Offset int64  `msg:"offset"`
 }
