@@ -227,19 +227,25 @@ func (s *estate) loseMaster(victim int, harm func()) {
 func TestAFrozenLeadIsReplaced(t *testing.T) {
 	s := newEstate(t)
 	thaw := freezing(s.cluster[0].Process)()
-	_, err := s.cluster[1].run(s.Context(), "m2", job.Call{Function: "test.ping"})
-	storetest.Must(t, err)
+	// One minion is on another master, and one has to leave the frozen one.
+	for _, id := range []string{"m2", "m3"} {
+		_, err := s.cluster[1].run(s.Context(), id, shell("true"))
+		storetest.Must(t, err)
+	}
 	thaw()
-	// Its minions have stayed, and work through it again.
-	_, err = s.cluster[0].run(s.Context(), "m3", shell("true"))
+	_, err := s.cluster[0].run(s.Context(), "m0", shell("true"))
 	storetest.Must(t, err)
 	if lead, err := s.lead(s.Context(), 0); err != nil || lead == 0 {
 		t.Errorf("the master %d leads: %v", lead, err)
 	}
-	listed, err := s.cluster[0].runner(s.Context(), "manage.masters")
-	if strings.Count(value.Str(listed), "'minions': 2") != 3 {
-		t.Errorf("the masters are %s: %v", value.Str(listed), err)
-	}
+	s.await("the count of masters and minions", "3 6", func() (value.Value, error) {
+		listed, err := s.cluster[0].runner(s.Context(), "manage.masters")
+		members, minions := value.OneOrMany(listed), 0
+		for _, member := range members {
+			minions += member.(*value.Dict).At("minions").(int)
+		}
+		return fmt.Sprint(len(members), minions), err
+	})
 }
 
 func TestMastersShareWhatTheyKnow(t *testing.T) {

@@ -22,6 +22,8 @@ type DialOptions struct {
 	// Verify decides whether the master is the right one. The handshake then proves that it holds the certificate's key.
 	Verify  func(*x509.Certificate) error
 	Handler Handler
+	// Watchful is for a minion that has other masters to go to. It notices a silent one before a job's deadline can pass.
+	Watchful bool
 }
 
 // dialer gives NATS a connection that is already made.
@@ -43,6 +45,11 @@ func Dial(ctx context.Context, options DialOptions) (*Link, error) {
 	var conn *nats.Conn
 	link := newLink(func(data []byte) error { return conn.Publish(upPrefix+name, data) }, math.MaxInt32)
 	link.handler = options.Handler
+	// The connection is given up when a third ping is due and two are unanswered.
+	pingEvery := pingInterval / 2
+	if options.Watchful {
+		pingEvery = pingInterval / 5
+	}
 	var distrust error
 	secure := &tls.Config{
 		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{options.Certificate},
@@ -54,7 +61,7 @@ func Dial(ctx context.Context, options DialOptions) (*Link, error) {
 		},
 	}
 	conn, err = nats.Connect("tls://"+options.Address, nats.SetCustomDialer(dialer{socket}), nats.SkipHostLookup(), nats.IgnoreDiscoveredServers(),
-		nats.Secure(secure), nats.Name(token), nats.NoReconnect(), nats.NoEcho(), nats.Timeout(handshakeTime), nats.PingInterval(pingInterval/2),
+		nats.Secure(secure), nats.Name(token), nats.NoReconnect(), nats.NoEcho(), nats.Timeout(handshakeTime), nats.PingInterval(pingEvery),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { link.cancel(fmt.Errorf("%w: %w", ErrClosed, err)) }),
 		nats.ClosedHandler(func(*nats.Conn) { link.Close() }))
 	if err == nil {

@@ -75,7 +75,7 @@ func (h *Hub) Send(tag string, data *value.Dict) {
 	h.Publish(tag, 0, data.Clone)
 }
 
-// Not, before a glob, makes it fit every other tag.
+// Not goes before a glob, to make it fit every other tag.
 const Not = "!"
 
 // Matches reports whether a tag fits one of the globs.

@@ -10,7 +10,7 @@ import (
 
 const maxTag = 1024
 
-// SyndicPrefix, with a syndic's id after it, starts the tag of each event that it passes up.
+// SyndicPrefix and a syndic's id start the tag of each event that it passes up.
 const SyndicPrefix = "syndic/"
 
 // CheckTag refuses a tag that is not a line of text.

@@ -108,7 +108,7 @@ func (m *Minion) connectNext(ctx context.Context) (*bus.Link, error) {
 	}
 	dialling, cancel := context.WithTimeoutCause(ctx, m.masters.next(), errors.New("it did not answer in time"))
 	defer cancel()
-	link, err := bus.Dial(dialling, bus.DialOptions{Address: m.masters.address(), Certificate: m.certificate, Handler: handler,
+	link, err := bus.Dial(dialling, bus.DialOptions{Address: m.masters.address(), Certificate: m.certificate, Handler: handler, Watchful: m.masters.several(),
 		Verify: func(certificate *x509.Certificate) error {
 			var ok bool
 			if master, ok = certificate.PublicKey.(ed25519.PublicKey); !ok {
