@@ -1,4 +1,5 @@
 export CGO_ENABLED := 0
+UNOPTIMISED := -gcflags='all=-N -l -dwarf=false'
 
 .PHONY: build test lint cross reference bench dist
 
@@ -16,12 +17,14 @@ lint: cross
 	ruff check --no-cache .
 	mypy
 
-# Builds and vets for the other systems.
+# Builds and vets for the other systems. Only the Windows build is run, so the rest skip the optimiser.
 cross:
-	set -e; for platform in windows/amd64 darwin/arm64 freebsd/amd64 linux/arm64; do \
+	GOOS=windows go vet ./...
+	GOOS=windows go build -ldflags='-s -w' -o /dev/null ./cmd/brine
+	set -e; for platform in darwin/arm64 freebsd/amd64 linux/arm64; do \
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		go vet ./...; \
-		go build -ldflags='-s -w' -o /dev/null ./cmd/brine; \
+		go vet $(UNOPTIMISED) ./...; \
+		go build $(UNOPTIMISED) -ldflags='-s -w' -o /dev/null ./cmd/brine; \
 	done
 
 reference:
