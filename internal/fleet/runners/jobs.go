@@ -9,6 +9,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
+	"brine/internal/lang/msgpack"
 	"brine/internal/lang/value"
 )
 
@@ -48,6 +49,15 @@ func (a oneJob) load(ctx context.Context, data bool) (*job.Job, []job.Target, er
 	return record, loaded, err
 }
 
+// resultOf leaves a dict packed until it is read, so that a master does not hold thousands of state runs unpacked only to pack them again.
+func resultOf(target job.Target) job.Result {
+	returned := target.Return
+	if plain, _ := returned.Data.Plain(); target.State == job.StateReturned && msgpack.Encoded(plain).IsDict() {
+		return job.Result{Value: value.NewLazyDict(msgpack.Encoded(plain)), Retcode: returned.Retcode, Outputter: returned.Outputter}
+	}
+	return target.Result()
+}
+
 func (a oneJob) describe(ctx context.Context) (*value.Dict, error) {
 	record, targets, err := a.load(ctx, true)
 	if err != nil {
@@ -63,7 +73,7 @@ func (a oneJob) describe(ctx context.Context) (*value.Dict, error) {
 		if target.State != job.StateReturned {
 			continue
 		}
-		result := target.Result()
+		result := resultOf(target)
 		shown := value.DictOf("return", result.Value, "retcode", result.Retcode, "success", result.Succeeded())
 		if result.Outputter != "" {
 			shown.Set("out", result.Outputter)
@@ -125,7 +135,7 @@ func (a LookupJID) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	shown, outputter := &value.Dict{}, ""
 	for _, target := range targets {
 		if returned := target.State == job.StateReturned; returned && a.Returned || !returned && a.Missing {
-			shown.Set(target.Minion, target.Result().Value)
+			shown.Set(target.Minion, resultOf(target).Value)
 			outputter = cmp.Or(outputter, target.Return.Outputter)
 		}
 	}

@@ -125,3 +125,19 @@ func FuzzUnmarshal(f *testing.F) {
 		}
 	})
 }
+
+func TestAStoredDictIsWrittenWithWhatWasSetInIt(t *testing.T) {
+	stored, _ := Marshal(value.DictOf("a", value.NewList(1), "b", 2))
+	if !Encoded(stored).IsDict() || Encoded(stored[:len(stored)-1]).IsDict() {
+		t.Error("only the whole of the data is a dict")
+	}
+	dict := value.NewLazyDict(Encoded(stored))
+	if again, err := Marshal(value.Plain(dict)); err != nil || !bytes.Equal(again, stored) {
+		t.Errorf("got %x and %v, want %x", again, err, stored)
+	}
+	dict.At("a").(*value.List).Append(3)
+	want, _ := Marshal(value.DictOf("a", value.NewList(1, 3), "b", 2))
+	if changed, err := Marshal(value.Plain(dict)); err != nil || !bytes.Equal(changed, want) {
+		t.Errorf("got %x and %v, want %x", changed, err, want)
+	}
+}

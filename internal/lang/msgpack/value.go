@@ -42,7 +42,7 @@ func appendValue(out []byte, item value.Value, walk *value.Walk) []byte {
 		out, _ = msgp.AppendExtension(out, &msgp.RawExtension{Type: bigNumber, Data: item.Append(nil, 10)}) // A raw extension cannot fail.
 		return out
 	case *value.Dict:
-		entries := item.Entries()
+		entries := item.Peek()
 		walk.Enter(len(entries))
 		if len(out) > longData && cap(out)-len(out) < len(out)/8 {
 			out = slices.Grow(out, len(out)) // append grows by a quarter, and so copies long data five times over.
@@ -196,6 +196,15 @@ func (r *reader) bigNumber() value.Value {
 // Encoded is a dict in its written form. As a value.Source it decodes only the keys that are read.
 // Data that is not a well-formed dict has no keys.
 type Encoded []byte
+
+// IsDict reports whether the data is one whole dict.
+func (e Encoded) IsDict() bool {
+	_, err := msgp.Skip(e)
+	return err == nil && msgp.NextType(e) == msgp.MapType
+}
+
+// Stored implements value.Stored.
+func (Encoded) Stored() {}
 
 // Get implements value.Source.
 func (e Encoded) Get(name string) (value.Value, bool) {

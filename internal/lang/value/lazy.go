@@ -14,6 +14,28 @@ func NewLazyDict(source Source) *Dict {
 	return &Dict{source: source}
 }
 
+// Stored is a Source that holds no Object, and makes its entries afresh each time that it is asked.
+type Stored interface {
+	Source
+	Stored()
+}
+
+func (d *Dict) isUnread() bool {
+	if d == nil || len(d.entries) > 0 {
+		return false
+	}
+	_, stored := d.source.(Stored)
+	return stored
+}
+
+// Peek is Entries for a caller that only reads. A dict that is still Stored stays so, which takes far less memory.
+func (d *Dict) Peek() []Entry {
+	if d.isUnread() {
+		return d.source.Entries()
+	}
+	return d.Entries()
+}
+
 func (d *Dict) load(name string) (Value, bool) {
 	found, ok := d.source.Get(name)
 	if ok {
