@@ -70,6 +70,9 @@ func (a List) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 			seen.jobs.Delete(name)
 		}
 	}
+	if !seen.enabled {
+		seen.jobs.Set(allJobs, false)
+	}
 	if a.AsYAML {
 		return yaml.Serialize(value.DictOf("schedule", seen.jobs), value.DictOf("default_flow_style", false))
 	}
