@@ -2,6 +2,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,7 @@ func (c *checker) compile(ctx context.Context, picks []top.Pick, whole bool) {
 		c.declared[file.Path] = true
 	}
 	for _, fault := range high.Errors {
-		c.addRenderFault(fault)
+		c.addRenderFault(ctx, fault)
 	}
 	complete := len(high.Unrendered) == 0
 	high.Errors = nil
@@ -138,12 +139,21 @@ func (c *checker) compile(ctx context.Context, picks []top.Pick, whole bool) {
 }
 
 // addRenderFault doubts a failure that another machine's grains or pillar could mend. A syntax error is one for every machine.
-func (c *checker) addRenderFault(fault error) {
-	if c.doubtful && render.DependsOnData(fault) && !errors.Is(fault, call.ErrUnknown) && !errors.Is(fault, call.ErrInert) {
+func (c *checker) addRenderFault(ctx context.Context, fault error) {
+	mendable := render.DependsOnData(fault) && !errors.Is(fault, call.ErrUnknown) && !errors.Is(fault, call.ErrInert)
+	switch {
+	case mendable && c.doubtful:
 		c.Add(Undecided, qualify(fault, "other grains or pillar may mend this"))
-	} else {
+	case mendable && c.hasCustomGrains(ctx):
+		c.Add(Error, qualify(fault, "a check does not run the tree's _grains; --grains or --minion gives their values"))
+	default:
 		c.Add(Error, fault)
 	}
+}
+
+func (c *checker) hasCustomGrains(ctx context.Context) bool {
+	entries, _ := c.env.Tree.List(ctx, cmp.Or(c.env.Saltenv, "base"), "_grains/") // checkRest reports a tree that cannot be listed.
+	return len(entries) > 0
 }
 
 func qualify(fault error, doubt string) error {
