@@ -45,6 +45,7 @@ func (a *App) callCommand() *cobra.Command {
 			return a.runCall(command.Context(), &options, words)
 		},
 	}
+	command.ValidArgsFunction = a.completeFunction(0)
 	options.common.add(command)
 	options.output.add(command)
 	options.arguments.add(command)

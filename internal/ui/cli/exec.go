@@ -43,6 +43,7 @@ func (a *App) execCommand() *cobra.Command {
 			return a.runExec(command.Context(), &options, words)
 		},
 	}
+	command.ValidArgsFunction = a.completeFunction(1)
 	options.add(command)
 	options.targets.add(command)
 	options.arguments.add(command)
