@@ -33,6 +33,5 @@ reference:
 bench:
 	go test -run '^$$' -bench . ./...
 
-# Needs nfpm and zip.
 dist:
 	packaging/dist
