@@ -60,7 +60,19 @@ type parser struct {
 type fault struct{ err error }
 
 func (p *parser) fail(offset int, format string, args ...any) {
+	if p.nearNoBreakSpace(offset) {
+		format += " (a colon on this line or the one above is followed by a no-break space, which YAML takes as text)"
+	}
 	panic(fault{p.locate(offset).Errorf(format, args...)})
+}
+
+// nearNoBreakSpace looks for what text that was copied from a web page often has, and no editor shows.
+func (p *parser) nearNoBreakSpace(offset int) bool {
+	offset = min(offset, len(p.text))
+	thisLine := strings.LastIndexByte(p.text[:offset], '\n')
+	lineAbove := strings.LastIndexByte(p.text[:max(thisLine, 0)], '\n')
+	rest, _, _ := strings.Cut(p.text[offset:], "\n")
+	return strings.Contains(p.text[lineAbove+1:offset+len(rest)], ":\u00a0")
 }
 
 func (p *parser) locate(offset int) source.Position {

@@ -52,6 +52,8 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		{"a:\n    b: 1\n  c: 2", "3:3", "line up"},
 		{"a:\n  - b\n  c: 1", "3:3", `expected "- "`},
 		{"a: 1\nb:2", "2:1", `"key: value"`},
+		{"a: 1\nb:\u00a02", "2:1", "no-break space"},
+		{"a:\u00a01\nb: 2", "2:2", "no-break space"},
 		{"a: {{ b }}", "1:5", "no template filled in"},
 		{"hour: */5", "1:7", "in quotes"},
 		{"a: [ -f /x ] && true", "1:14", "in quotes"},
