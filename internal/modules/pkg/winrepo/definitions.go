@@ -156,6 +156,9 @@ func readDefinition(item value.Entry) (definition, error) {
 		return definition{}, fmt.Errorf("the version %s %w", version, bind.Mismatch("a dict", item.Value))
 	}
 	read, err := bind.Known[definition](fields)
+	if err == nil && read.FullName == "" {
+		err = fmt.Errorf("the version %s has an empty full_name", version)
+	}
 	read.version = version
 	return read, err
 }

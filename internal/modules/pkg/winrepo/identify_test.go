@@ -28,6 +28,13 @@ func catalogOf(t *testing.T, text string) *Catalog {
 	return catalog
 }
 
+func TestAnEmptyFullNameIsAFault(t *testing.T) {
+	_, err := readDefinition(value.Entry{Key: "1.0", Value: value.DictOf("full_name", nil)})
+	if err == nil || !strings.Contains(err.Error(), "full_name") {
+		t.Errorf("got %v, want an error that names full_name", err)
+	}
+}
+
 // productsOf reads "id,name,version" with a fourth field for `component`, `hidden` or `rewritten`, and semicolons between.
 func productsOf(text string) (products []product) {
 	for entry := range strings.FieldsFuncSeq(text, func(char rune) bool { return char == ';' }) {
