@@ -1,0 +1,5 @@
+package main
+
+import "html"
+
+func main() { println(html.EscapeString("<")) }
