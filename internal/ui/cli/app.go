@@ -110,7 +110,7 @@ func (a *App) Main(ctx context.Context, argv []string) int {
 	if err != nil && args[0] != cobra.ShellCompRequestCmd {
 		return a.exit(program, usageError{err})
 	}
-	favourSpeed(command.Name(), args)
+	favourSpeed(command.Name())
 	if args, err = a.prepareArgs(command, args); err == nil {
 		root.SetArgs(args)
 		err = root.ExecuteContext(ctx)

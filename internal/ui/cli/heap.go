@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -21,21 +20,11 @@ func putOffCollection(size, laterPercent int) {
 }
 
 // favourSpeed spends memory to save time in a command that soon ends. A daemon's memory matters more.
-func favourSpeed(command string, args []string) {
+func favourSpeed(command string) {
 	const uncollected, laterPercent = 64 << 20, 300
-	if !slices.Contains([]string{"call", "exec", "why", "plan", "run", "check", "ssh", "deploy", "agent"}, command) {
-		return
+	if slices.Contains([]string{"call", "exec", "why", "plan", "run", "check", "ssh", "deploy", "agent"}, command) {
+		putOffCollection(uncollected, laterPercent)
 	}
-	if command == "check" || command == "call" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "state.") }) {
-		useLargePages(uncollected * 3 / 4)
-	}
-	putOffCollection(uncollected, laterPercent)
-}
-
-// onOneProcessor is for a forced collection. With more, one spins while another ends the sweep, which on a busy machine costs as much as a state run.
-func onOneProcessor(collect func()) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	collect()
 }
 
 // releaseMemory returns what gives an idle minion's memory back.
@@ -52,10 +41,10 @@ func releaseMemory() func() {
 			return
 		}
 		allocated = heap.TotalAlloc
-		onOneProcessor(func() {
-			runtime.GC() // What waits in a sync.Pool outlasts one collection.
-			debug.FreeOSMemory()
-		})
+		// With more processors, one spins while another ends the sweep, which on a busy machine costs as much as a state run.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		runtime.GC() // What waits in a sync.Pool outlasts one collection.
+		debug.FreeOSMemory()
 		putOffCollection(smallRun, 100)
 	}
 }
