@@ -26,6 +26,12 @@ type Files interface {
 	Fetch(ctx context.Context, saltenv, path string) (Fetched, error)
 }
 
+// Expecter is Files that can bring many files faster together than one by one.
+type Expecter interface {
+	// Expect says that the job is about to fetch these.
+	Expect(saltenv string, paths []string)
+}
+
 // FileEntry is one file or folder of an environment.
 type FileEntry struct {
 	Path string

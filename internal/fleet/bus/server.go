@@ -61,6 +61,11 @@ func (p *Peer) Alive() bool {
 	return p.ctx.Err() == nil
 }
 
+// Spend counts a costly request as this many more, and waits until the key may make them.
+func (p *Peer) Spend(ctx context.Context, requests int) error {
+	return p.limits.spend(ctx, requests, 0)
+}
+
 // ServerOptions say where to listen and what to do with a connection.
 type ServerOptions struct {
 	Host string

@@ -67,21 +67,27 @@ func (c *Cache) list(ctx context.Context, saltenv, jid string) (*tree, error) {
 	return &listed, nil
 }
 
-// obtain returns the path of the file with a hash, which it pulls with part unless it is here already.
-func (c *Cache) obtain(hash string, size int64, part func(offset int64) ([]byte, error)) (string, error) {
-	local, err := c.blobs.Path(hash)
+// has reports whether a file is here.
+func (c *Cache) has(entry wire.TreeEntry) bool {
+	local, err := c.blobs.Path(entry.Hash)
 	if err != nil {
-		return "", err
+		return false
 	}
-	if info, err := os.Stat(local); err == nil && info.Size() == size {
-		if time.Since(info.ModTime()) > touchAge {
-			_ = os.Chtimes(local, time.Time{}, time.Now()) // At worst it is fetched again.
-		}
-		return local, nil
+	info, err := os.Stat(local)
+	if err != nil || info.Size() != entry.Size {
+		return false
 	}
+	if time.Since(info.ModTime()) > touchAge {
+		_ = os.Chtimes(local, time.Time{}, time.Now()) // At worst it is fetched again.
+	}
+	return true
+}
+
+// add stores a file, which it pulls with part.
+func (c *Cache) add(entry wire.TreeEntry, part func(offset int64) ([]byte, error)) error {
 	c.sweep()
-	_, err = c.blobs.Add(newDownload(hash, size, part))
-	return local, err
+	_, err := c.blobs.Add(newDownload(entry.Hash, entry.Size, part))
+	return err
 }
 
 // sweep runs when the cache is about to grow.
@@ -104,6 +110,9 @@ type View struct {
 	jid   string
 	mutex sync.Mutex
 	trees map[string]*tree
+	// bringing is held while the expected files are brought.
+	bringing sync.Mutex
+	expected []wire.BundleQuery
 }
 
 // View returns the files of one job.
@@ -139,6 +148,14 @@ func (t *tree) from(name string) []wire.TreeEntry {
 	return t.entries[at:]
 }
 
+// at returns the entry of a path, which is empty if there is none.
+func (t *tree) at(name string) wire.TreeEntry {
+	if rest := t.from(name); len(rest) > 0 && rest[0].Path == name {
+		return rest[0]
+	}
+	return wire.TreeEntry{}
+}
+
 // List implements call.Files.
 func (v *View) List(ctx context.Context, saltenv, prefix string) ([]call.FileEntry, error) {
 	listed, err := v.tree(ctx, saltenv)
@@ -162,10 +179,7 @@ func (v *View) Fetch(ctx context.Context, saltenv, name string) (call.Fetched, e
 		return call.Fetched{}, err
 	}
 	query := wire.FileQuery{Saltenv: saltenv, Path: path.Clean(name)}
-	var entry wire.TreeEntry
-	if rest := listed.from(query.Path); len(rest) > 0 && rest[0].Path == query.Path {
-		entry = rest[0]
-	}
+	entry := listed.at(query.Path)
 	ask := entry.Hash == "" && fs.FileMode(entry.Mode).IsRegular() && (entry.Path != "" || v.changedMachine())
 	for range 3 {
 		if ask {
@@ -178,10 +192,7 @@ func (v *View) Fetch(ctx context.Context, saltenv, name string) (call.Fetched, e
 			break
 		}
 		var local string
-		local, err = v.cache.obtain(entry.Hash, entry.Size, func(offset int64) ([]byte, error) {
-			return wire.GetPart.Ask(ctx, v.cache.master, wire.FileQuery{Saltenv: saltenv, Path: query.Path, Offset: offset})
-		})
-		if err == nil {
+		if local, err = v.obtain(ctx, query, entry); err == nil {
 			return call.Fetched{Local: local, Name: "salt://" + query.Path, Mode: fs.FileMode(entry.Mode), Size: entry.Size}, nil
 		}
 		if ask = errors.Is(err, errChanged); !ask {
@@ -189,6 +200,21 @@ func (v *View) Fetch(ctx context.Context, saltenv, name string) (call.Fetched, e
 		}
 	}
 	return call.Fetched{}, fmt.Errorf("salt://%s in the environment %q: %w", name, saltenv, err)
+}
+
+// obtain returns the path of a file in the cache, and fetches it unless it is there already.
+func (v *View) obtain(ctx context.Context, query wire.FileQuery, entry wire.TreeEntry) (string, error) {
+	local, err := v.cache.blobs.Path(entry.Hash)
+	if err != nil || v.cache.has(entry) {
+		return local, err
+	}
+	if v.bringExpected(ctx); v.cache.has(entry) {
+		return local, nil
+	}
+	return local, v.cache.add(entry, func(offset int64) ([]byte, error) {
+		query.Offset = offset
+		return wire.GetPart.Ask(ctx, v.cache.master, query)
+	})
 }
 
 type untouchedKey struct{}

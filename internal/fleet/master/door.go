@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"brine/internal/fleet/bus"
+	"brine/internal/fleet/files"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
 )
@@ -59,6 +60,7 @@ func doorRoutes() bus.Routes[*door] {
 	bus.Route(routes, wire.GetTree, (*door).tree)
 	bus.Route(routes, wire.GetHash, (*door).hash)
 	bus.Route(routes, wire.GetPart, (*door).part)
+	bus.Route(routes, wire.GetBundle, (*door).bundle)
 	return routes
 }
 
@@ -155,4 +157,12 @@ func (d *door) hash(ctx context.Context, query wire.FileQuery) (wire.TreeEntry, 
 
 func (d *door) part(ctx context.Context, query wire.FileQuery) ([]byte, error) {
 	return d.files.Part(ctx, query)
+}
+
+func (d *door) bundle(ctx context.Context, query wire.BundleQuery) ([][]byte, error) {
+	const filesPerRequest = 16
+	if err := d.Spend(ctx, min(len(query.Paths), files.MaxBundle)/filesPerRequest); err != nil {
+		return nil, err
+	}
+	return d.files.Bundle(ctx, query)
 }

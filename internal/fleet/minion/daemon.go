@@ -27,7 +27,7 @@ const (
 	// partingTime is how long a minion that is stopping tries to deliver what it holds.
 	partingTime = 3 * time.Second
 	// idleTime is how long after its last job a daemon gives memory back.
-	idleTime = 25 * time.Millisecond
+	idleTime = 2 * time.Millisecond
 )
 
 // Serve takes jobs until ctx ends, and then interrupts those that are running. started is called once nothing can keep it from starting.

@@ -27,20 +27,21 @@ const (
 // which says nothing but that an operator has acted on the pending key.
 // No request names its sender: the master knows that from the connection.
 const (
-	Enrol     bus.Method[Hello, Welcome]       = "enrol"
-	AwaitKey  bus.Method[None, None]           = "await"
-	Join      bus.Method[Facts, Pillar]        = "join"
-	GetPillar bus.Method[PillarQuery, Pillar]  = "pillar"
-	GetCalls  bus.Method[string, job.Calls]    = "calls"
-	GetTicket bus.Method[None, Ticket]         = "ticket"
-	Claim     bus.Method[Run, bool]            = "claim"
-	Beat      bus.Method[Run, None]            = "beat"
-	Return    bus.Method[Result, None]         = "return"
-	Refreshed bus.Method[None, None]           = "refreshed"
-	GetTree   bus.Method[TreeQuery, Tree]      = "tree"
-	GetHash   bus.Method[FileQuery, TreeEntry] = "hash"
-	GetPart   bus.Method[FileQuery, []byte]    = "part"
-	GetUpload bus.Method[UploadQuery, []byte]  = "upload"
+	Enrol     bus.Method[Hello, Welcome]        = "enrol"
+	AwaitKey  bus.Method[None, None]            = "await"
+	Join      bus.Method[Facts, Pillar]         = "join"
+	GetPillar bus.Method[PillarQuery, Pillar]   = "pillar"
+	GetCalls  bus.Method[string, job.Calls]     = "calls"
+	GetTicket bus.Method[None, Ticket]          = "ticket"
+	Claim     bus.Method[Run, bool]             = "claim"
+	Beat      bus.Method[Run, None]             = "beat"
+	Return    bus.Method[Result, None]          = "return"
+	Refreshed bus.Method[None, None]            = "refreshed"
+	GetTree   bus.Method[TreeQuery, Tree]       = "tree"
+	GetHash   bus.Method[FileQuery, TreeEntry]  = "hash"
+	GetPart   bus.Method[FileQuery, []byte]     = "part"
+	GetBundle bus.Method[BundleQuery, [][]byte] = "bundle"
+	GetUpload bus.Method[UploadQuery, []byte]   = "upload"
 
 	Started   bus.Method[None, None]                  = "started"
 	SendEvent bus.Method[Event, None]                 = "event"
@@ -197,6 +198,12 @@ type FileQuery struct {
 	Saltenv string `msg:"saltenv"`
 	Path    string `msg:"path"`
 	Offset  int64  `msg:"offset"`
+}
+
+// BundleQuery names small files of the master's file roots.
+type BundleQuery struct {
+	Saltenv string   `msg:"saltenv"`
+	Paths   []string `msg:"paths"`
 }
 
 // UploadQuery names a file that is attached to one of the sender's jobs, and a place in it.

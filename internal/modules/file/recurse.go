@@ -96,6 +96,7 @@ func (a Recurse) list(ctx context.Context, env *call.Env, root string) (copyList
 		return copyList{}, err
 	}
 	var list copyList
+	var sources []string
 	linked := map[string]bool{}
 	for _, entry := range entries {
 		path := filepath.Join(root, entry.Path)
@@ -107,11 +108,16 @@ func (a Recurse) list(ctx context.Context, env *call.Env, root string) (copyList
 		case entry.Link != "" && a.KeepSymlinks:
 			list.links, linked[entry.Path] = append(list.links, copyItem{path, entry.Link}), true
 		case !entry.Mode.IsDir():
-			list.files = append(list.files, copyItem{path, "salt://" + filepath.ToSlash(filepath.Join(folder.Path, entry.Path)) + "?saltenv=" + folder.Saltenv})
+			source := filepath.ToSlash(filepath.Join(folder.Path, entry.Path))
+			sources = append(sources, source)
+			list.files = append(list.files, copyItem{path, "salt://" + source + "?saltenv=" + folder.Saltenv})
 			list.folders = append(list.folders, filepath.Dir(path))
 		case a.IncludeEmpty:
 			list.folders = append(list.folders, path)
 		}
+	}
+	if remote, ok := env.Files.(call.Expecter); ok && a.Replace {
+		remote.Expect(folder.Saltenv, sources)
 	}
 	slices.Sort(list.folders)
 	list.folders = slices.Compact(list.folders)
