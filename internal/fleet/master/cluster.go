@@ -171,11 +171,15 @@ func (c *cluster) stand(ctx context.Context) error {
 	defer candidate.Close()
 	ctx, resign := context.WithCancelCause(candidate.Context())
 	defer resign(nil)
-	if _, err := c.checkCharter(ctx, candidate.Unfenced()); err != nil {
-		return err
-	}
+	founded := false
 	takeLead := sync.OnceFunc(func() { term.Go(func() { resign(c.lead(ctx, candidate)) }) })
 	for ctx.Err() == nil {
+		// Masters that start together learn only afterwards whose key the cluster has.
+		if !founded {
+			if founded, err = c.checkCharter(ctx, candidate.Unfenced()); err != nil {
+				return err
+			}
+		}
 		name, err := candidate.Poll(ctx)
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
