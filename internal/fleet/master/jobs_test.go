@@ -72,6 +72,27 @@ func TestHeldJobsOutlastARestartAndRunInOrder(t *testing.T) {
 	}
 }
 
+func TestARestoredStoreStartsNoJobAgain(t *testing.T) {
+	f := newFleet(t)
+	f.startMinion("m1")()
+	wanted := request("m1", "cmd.shell", "echo >>"+f.path("starts"))
+	wanted.WaitOffline = time.Hour
+	started := f.submit(wanted)
+	data, backup := f.settings.StateDir(), f.path("backup")
+	storetest.Must(t, errors.Join(f.master.Close(), os.CopyFS(backup, os.DirFS(data))))
+	f.start()
+	f.startMinion("m1")
+	if outcome := f.results(started)["m1"].Outcome(); outcome != job.Succeeded {
+		t.Fatalf("the held job has %s", outcome)
+	}
+	storetest.Must(t, errors.Join(f.master.Close(), os.RemoveAll(data), os.Rename(backup, data)))
+	f.start()
+	result := f.results(started)["m1"].Result()
+	if starts, _ := os.ReadFile(f.path("starts")); len(starts) != 1 || result.Succeeded() || !strings.Contains(value.Str(result.Value), "has run the job before") {
+		t.Errorf("it started %d times, and gave %v", len(starts), result)
+	}
+}
+
 func TestARolloutGoesOnAfterARestartAndStopsAtAFailure(t *testing.T) {
 	f, key := newFleet(t), newKey()
 	first, early := f.join("m1", key), f.join("m3", newKey())

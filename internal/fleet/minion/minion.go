@@ -69,6 +69,7 @@ type Minion struct {
 	facts    *facts
 	files    *files.Cache
 	journal  journal.Journal
+	started  journal.Started
 	// local, under file_client: local, has this machine's own files and pillar in place of the master's.
 	local *call.Job
 
@@ -92,6 +93,7 @@ func New(machine *call.Machine) (*Minion, error) {
 	}
 	minion := &Minion{WhenIdle: debug.FreeOSMemory, base: machine, settings: chosen, log: machine.Log, id: grains.MinionID(from), journal: journal.Of(from), held: map[string]bool{}}
 	minion.machine.Store(machine)
+	minion.started.Path = filepath.Join(from.StateDir(), "started")
 	gathered, grainsErr := machine.NewGrains(minion.id)
 	minion.masters, err = readMasters(from)
 	if err := errors.Join(err, grainsErr, keys.CheckID(minion.id)); err != nil {

@@ -29,7 +29,10 @@ const (
 	signalGrace = 10 * time.Second
 )
 
-var errNotClaimed = errors.New("the master has withdrawn the job")
+var (
+	errNotClaimed = errors.New("the master has withdrawn the job")
+	errRepeated   = errors.New("this machine has run the job before, and the job store has since lost its result; it was not run again")
+)
 
 // task is one run of a job in this process. It implements process.Observer.
 type task struct {
@@ -81,6 +84,12 @@ func (m *Minion) runOffered(header journal.Header) {
 			return
 		case err != nil:
 			m.deliverAdopted(m.sending, offered.entry)
+			return
+		}
+		// Without room to note it, the claim alone guards the job.
+		if repeated, _ := m.started.Add(header.Run.JID); repeated {
+			offered.result = job.Verdict(job.Result{}, errRepeated)
+			offered.finish(m.sending)
 			return
 		}
 	}
