@@ -155,6 +155,10 @@ func (r *rule) parseItems(items []value.Value, locator source.Locator) error {
 		if err != nil {
 			return r.position.Errorf("each SLS under the target %q %w", r.target, err)
 		}
+		// Otherwise `match: grain` that was copied from a web page would be an SLS name, and the target would quietly match nothing.
+		if strings.Contains(name, ":\u00a0") {
+			return r.position.Errorf("%q, under the target %q, has a no-break space after its colon, which YAML takes as text", name, r.target)
+		}
 		r.picks = append(r.picks, Pick{Saltenv: saltenv, SLS: name, Position: r.position})
 		return nil
 	}
