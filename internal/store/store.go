@@ -29,6 +29,9 @@ func Choose(settings *config.Config) (Opener, error) {
 		return opener(sqlite.Open, filepath.Join(settings.StateDir(), "jobs.db")), nil
 	case "redis":
 		section, err := prefixed[redis.Settings](settings, "redis", "returner.redis")
+		if fault := section.Check(); err == nil && fault != nil {
+			err = settings.Errorf(setting, "%w", fault)
+		}
 		return opener(redis.Open, section), err
 	case "pgjsonb":
 		section, err := Postgres(settings)

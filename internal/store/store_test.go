@@ -20,7 +20,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for want, settings := range map[string]*value.Dict{
 		`"mysql" is not supported`:   value.DictOf("master_job_cache", "mysql"),
 		`"mongo" is not supported`:   value.DictOf("master_job_cache", "redis", "ext_job_cache", "mongo"),
-		`unknown argument "ssl"`:     value.DictOf("master_job_cache", "redis", "redis.ssl", true),
+		`unknown argument "tls"`:     value.DictOf("master_job_cache", "redis", "redis.tls", true),
 		`unknown argument "sslcrl"`:  value.DictOf("ext_job_cache", "pgjsonb", "returner.pgjsonb.sslcrl", "/crl"),
 		`a dict of host and port`:    value.DictOf("master_job_cache", "redis", "redis.cluster.startup_nodes", value.NewList("one")),
 		`the redis settings: "port"`: value.DictOf("master_job_cache", "redis", "redis", value.DictOf("port", "many")),

@@ -28,6 +28,7 @@ type Settings struct {
 	Cluster  bool   `salt:"cluster_mode"`
 	// Nodes are where to find the cluster. The default is Host and Port.
 	Nodes []Node `salt:"cluster.startup_nodes"`
+	TLS
 
 	_ bind.Ignored `salt:"cluster.skip_full_coverage_check"`
 }
@@ -56,7 +57,11 @@ var quietLibrary = sync.OnceFunc(logging.Disable)
 // Open connects to a server or a cluster.
 func Open(ctx context.Context, settings Settings) (*Store, error) {
 	quietLibrary()
-	client, address := settings.connect()
+	dial, err := settings.dialer()
+	if err != nil {
+		return nil, err
+	}
+	client, address := settings.connect(dial)
 	found, err := client.Get(ctx, formatKey).Result()
 	if errors.Is(err, goredis.Nil) {
 		found, err = format, client.SetNX(ctx, formatKey, format, 0).Err()
@@ -70,11 +75,11 @@ func Open(ctx context.Context, settings Settings) (*Store, error) {
 	return &Store{client: client}, nil
 }
 
-func (s Settings) connect() (goredis.UniversalClient, string) {
+func (s Settings) connect(dial dialFunc) (goredis.UniversalClient, string) {
 	// The caller's context sets each deadline, and the caller decides what to repeat.
 	options := &goredis.UniversalOptions{
 		Addrs: []string{net.JoinHostPort(s.Host, strconv.Itoa(s.Port))}, DB: s.DB, Username: s.Username, Password: s.Password,
-		Protocol: 2, DisableIdentity: true, PoolSize: 8, MaxRetries: -1, DialerRetries: 1,
+		Protocol: 2, DisableIdentity: true, PoolSize: 8, MaxRetries: -1, DialerRetries: 1, Dialer: dial,
 		ContextTimeoutEnabled: true, ReadTimeout: -1, WriteTimeout: -1,
 	}
 	if s.Cluster {
