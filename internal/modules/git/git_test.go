@@ -59,3 +59,26 @@ func TestCredentialsAreHidden(t *testing.T) {
 		t.Error("credentials would go over plain HTTP")
 	}
 }
+
+func TestAPlanChecksAHostsKeyAndDoesNotStoreIt(t *testing.T) {
+	if !statetest.InThrowaway(t) {
+		return
+	}
+	machine := statetest.New(t, call.NewRegistry(Register))
+	machine.Shell(repositories + `ssh-keygen -qN '' -t ed25519 -f key; ssh-keygen -qN '' -t ed25519 -f host; mkdir -p /run/sshd
+echo "UserKnownHostsFile $T/known" >/etc/ssh/ssh_config
+/usr/sbin/sshd -f /dev/null -h $T/host -oListenAddress=127.0.0.1 -oAuthorizedKeysFile=$T/key.pub -oStrictModes=no -oUsePAM=yes
+for try in $(seq 50); do ssh-keyscan 127.0.0.1 | grep -q . && break; sleep .1; done`)
+	const args = "{name: 'root@127.0.0.1:$T/origin', target: $T/diverged, identity: $T/key, force_reset: true}"
+	if plan, err := machine.Plan("git.latest", machine.Args(args), true); err != nil || plan.Apply == nil {
+		t.Fatalf("got %v, %v", plan, err)
+	}
+	machine.Shell("test ! -e known")
+	if _, err := machine.Apply("git.latest", args); err != nil {
+		t.Fatal(err)
+	}
+	machine.Shell(`test -s known; echo "127.0.0.1 $(cat key.pub)" >known`)
+	if _, err := machine.Plan("git.latest", machine.Args(args), true); err == nil || !strings.Contains(err.Error(), "Host key verification failed") {
+		t.Errorf("a changed key gave %v", err)
+	}
+}

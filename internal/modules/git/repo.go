@@ -72,10 +72,12 @@ type repo struct {
 	env *call.Env
 	dir string
 	Access
+	// sshOptions go to ssh with an identity.
+	sshOptions []string
 }
 
 func (r Runner) in(env *call.Env, dir string) repo { return Access{Runner: r}.in(env, dir) }
-func (a Access) in(env *call.Env, dir string) repo { return repo{env, dir, a} }
+func (a Access) in(env *call.Env, dir string) repo { return repo{env: env, dir: dir, Access: a} }
 
 // exec runs git, whose exit code is for the caller to judge.
 func (r repo) exec(ctx context.Context, args ...string) (process.Output, error) {
@@ -98,7 +100,7 @@ func (r repo) exec(ctx context.Context, args ...string) (process.Output, error) 
 			command.Env = append(command.Env, "HOME="+self.Home)
 		}
 	}
-	ssh := []string{"ssh", "-oBatchMode=yes", "-oStrictHostKeyChecking=accept-new"}
+	ssh := append([]string{"ssh", "-oBatchMode=yes", "-oStrictHostKeyChecking=accept-new"}, r.sshOptions...)
 	for _, key := range r.Identity {
 		if strings.HasPrefix(key, "salt://") {
 			if key, err = r.privateCopy(ctx, key, command); key != "" {
@@ -205,7 +207,27 @@ func (r repo) localRefs(ctx context.Context) (refs, error) {
 	return parseRefs(listing), err
 }
 
+// knownHosts returns the files in which ssh looks for the key of a remote's host.
+func (r repo) knownHosts(ctx context.Context, address string) string {
+	host, _, _ := strings.Cut(address, ":")
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+		host = (&url.URL{Scheme: "ssh", User: parsed.User, Host: parsed.Host}).String()
+	}
+	// If ssh cannot read its settings, git is about to say so.
+	settings, _ := r.env.SucceedAs(ctx, r.User, process.Command{Args: []string{"ssh", "-G", "--", host}})
+	for _, line := range linefile.Split(settings.Stdout) {
+		if files, ok := strings.CutPrefix(line, "userknownhostsfile "); ok && files != "none" {
+			return files
+		}
+	}
+	return "~/.ssh/known_hosts"
+}
+
+// remoteRefs only looks. ssh checks a host's key against every file, and adds a new one to the first.
 func (r repo) remoteRefs(ctx context.Context, address string, options ...string) (refs, error) {
+	if len(r.Identity) > 0 {
+		r.sshOptions = []string{"-oUpdateHostKeys=no", "-oUserKnownHostsFile=/dev/null " + r.knownHosts(ctx, address)}
+	}
 	listing, err := r.run(ctx, append(append([]string{"ls-remote"}, options...), "--", address)...)
 	return parseRefs(listing), err
 }
