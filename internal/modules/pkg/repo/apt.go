@@ -18,15 +18,16 @@ const (
 	sourcesFolder = "/etc/apt/sources.list.d/"
 )
 
-// aptSource is one line of a sources.list file.
+// aptSource is one line of a sources.list file, or one that a stanza stands for.
 type aptSource struct {
 	disabled        bool
 	kind, uri, dist string
 	options, comps  []string
 	comment         string
 	// file and index place the line.
-	file  string
-	index int
+	file   string
+	index  int
+	stanza stanza
 }
 
 func parseAptSource(line string) (source aptSource, ok bool) {
@@ -101,10 +102,15 @@ type aptStore struct{ env *call.Env }
 // read returns every source, and the lines of every file.
 func (aptStore) read() (sources []aptSource, files map[string][]string, err error) {
 	paths, _ := filepath.Glob(sourcesFolder + "*.list")
+	deb822, _ := filepath.Glob(sourcesFolder + "*.sources")
 	files = map[string][]string{}
-	for _, path := range append([]string{sourcesList}, paths...) {
+	for _, path := range slices.Concat([]string{sourcesList}, paths, deb822) {
 		if files[path], err = readLines(path); err != nil {
 			return nil, nil, err
+		}
+		if isDeb822(path) {
+			sources = append(sources, parseStanzas(path, files[path])...)
+			continue
 		}
 		for index, line := range files[path] {
 			if source, ok := parseAptSource(line); ok {
@@ -211,8 +217,22 @@ func (a aptStore) put(state Managed) (edit, error) {
 	change := edit{after: wanted.describe()}
 	keyring := cmp.Or(wanted.option("signed-by"), state.trustedPath())
 	installKey := func(ctx context.Context) error { return state.install(ctx, a.env, keyring) }
-	if slices.ContainsFunc(found, func(source aptSource) bool { return source.satisfies(wanted) }) {
-		if state.given() && wanted.option("signed-by") != "" && !safefile.Stat(keyring).Exists() {
+	settled := slices.ContainsFunc(found, func(source aptSource) bool { return source.satisfies(wanted) })
+	switch inStanza := len(found) > 0 && found[0].stanza != nil; {
+	case wanted.disabled:
+		change.files = rewriteStanzas(files, wanted.comps, func(source aptSource) bool { return !source.disabled && wanted.overlaps(source) },
+			func(own stanza) stanza { return own.with("Enabled", "no") })
+		if inStanza {
+			found[0].disabled = true
+			change.after, settled = found[0].describe(), true
+		}
+	case inStanza:
+		var after aptSource
+		change.files, after = putInStanza(wanted, found, files)
+		change.after, settled = after.describe(), true
+	}
+	if settled {
+		if state.given() && (len(change.files) > 0 || wanted.option("signed-by") != "" && !safefile.Stat(keyring).Exists()) {
 			change.prepare = installKey
 		}
 		return change, nil
@@ -220,11 +240,16 @@ func (a aptStore) put(state Managed) (edit, error) {
 	if state.given() {
 		change.prepare = installKey
 	}
-	change.files = map[string]string{}
+	if change.files == nil {
+		change.files = map[string]string{}
+	}
 	if len(found) > 0 && (!state.CleanFile || found[0].file != state.File) {
 		files[found[0].file][found[0].index] = wanted.String()
 		change.files[found[0].file] = joinLines(files[found[0].file])
 		return change, nil
+	}
+	if isDeb822(state.File) {
+		return edit{}, fmt.Errorf("%s cannot hold a line of sources.list: give a file that ends in .list", state.File)
 	}
 	var kept []string
 	if !state.CleanFile {
@@ -261,9 +286,12 @@ func (a aptStore) drop(name string) (edit, error) {
 		return edit{}, err
 	}
 	sources, files, err := a.read()
-	change := edit{files: map[string]string{}}
+	inStanza := func(source aptSource) bool {
+		return unwanted.overlaps(source) && (unwanted.option("arch") == "" || unwanted.option("arch") == source.option("arch"))
+	}
+	change := edit{files: rewriteStanzas(files, unwanted.comps, inStanza, func(stanza) stanza { return nil })}
 	for _, source := range slices.Backward(sources) {
-		if !unwanted.overlaps(source) || unwanted.option("arch") != source.option("arch") {
+		if source.stanza != nil || !unwanted.overlaps(source) || unwanted.option("arch") != source.option("arch") {
 			continue
 		}
 		lines := files[source.file]

@@ -314,7 +314,7 @@ func (a Get) Run(_ context.Context, env *call.Env) (value.Value, error) {
 	return description, err
 }
 
-// List describes every repository. With apt, that is those of `.list` files.
+// List describes every repository. With apt, a stanza of a `.sources` file is given as the lines that it stands for.
 type List struct {
 	Extra *value.Dict `salt:",extra"`
 }
