@@ -87,7 +87,7 @@ func (t Table) look(ctx context.Context, env *call.Env, name string) (found chai
 // has reports whether a chain has a rule. A rule that names a chain or a set which does not exist is not there.
 func (t Table) has(ctx context.Context, env *call.Env, chain string, rule []string) (bool, error) {
 	output, err := env.Command(ctx, process.Command{Args: t.command(append([]string{"-C", chain}, rule...)...)})
-	missing := output.Code == 1 || output.Code == 2 && slices.ContainsFunc([]string{"does not exist", "doesn't exist", "Couldn't load target"},
+	missing := output.Code == 1 || output.Code == 2 && slices.ContainsFunc([]string{"does not exist", "doesn't exist", "Couldn't load target", "is not a chain"},
 		func(phrase string) bool { return strings.Contains(output.Stderr, phrase) })
 	if err == nil && output.Code != 0 && !missing {
 		err = fmt.Errorf("%s exited with %d: %s", t.Family.program(), output.Code, strings.TrimSpace(output.Stderr))
