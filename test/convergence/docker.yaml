@@ -13,6 +13,13 @@ cases:
       ./api volumes/create -d '{"Name":"old","Driver":""}'
     args: {name: web, image: 'example.test/web:1', port_bindings: ['8080:80'], networks: [old]}
     check: ./api containers/web/json | jq -e '.State.Running and (.NetworkSettings.Networks | keys == ["old"])'
+  - state: docker_container.running
+    fakes: [docker]
+    system: true
+    env: *env
+    setup: *setup
+    args: {name: sidecar, image: old, pid_mode: 'container:old', ipc_mode: 'container:old', entrypoint: []}
+    check: ./api containers/sidecar/json | jq -e .State.Running
   - state: docker_container.stopped
     fakes: [docker]
     system: true
@@ -69,3 +76,5 @@ cases:
     setup: *setup
     args: {name: old}
     check: '! ./api volumes/old'
+not_convergent:
+  docker_container.run: runs a container on every run

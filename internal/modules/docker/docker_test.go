@@ -44,4 +44,13 @@ func TestAgainstAFakeDaemon(t *testing.T) {
 	m.Refuses("docker_volume.present", "{name: old, driver: other}", "lose its data")
 	m.Returns("docker.stop", "{name: web}", "{'old': 'running', 'new': 'stopped'}")
 	m.Returns("docker.inspect_volume", "{name: old}", "'Driver': 'local'")
+
+	const run = "docker_container.run"
+	m.Refuses(run, "{name: once, image: old, command: ['false']}", "return code of 1")
+	m.Refuses(run, "{name: once, image: old}", "replace")
+	report, err := m.Apply(run, "{name: once, image: old, command: ['false'], replace: true, failhard: false, auto_remove: true}")
+	if changes := value.Repr(report.Changes); err != nil || !strings.Contains(changes, "'ExitCode': 1, 'Logs': 'output") {
+		t.Errorf("got %s, %v", changes, err)
+	}
+	m.Returns("docker.exists", "{name: once}", "False")
 }

@@ -25,6 +25,7 @@ import (
 // Register adds the docker modules.
 func Register(r *call.Registry) {
 	call.AddState[ContainerRunning](r, "docker_container.running")
+	call.AddState[ContainerRun](r, "docker_container.run")
 	call.AddState[ContainerStopped](r, "docker_container.stopped")
 	call.AddState[ContainerAbsent](r, "docker_container.absent")
 	call.AddState[ImagePresent](r, "docker_image.present")

@@ -67,10 +67,7 @@ func (e *endpoints) Bind(arg value.Value) error {
 // ContainerRunning ensures that a container runs with some settings, and replaces one that has others.
 // The old one stays until the new one has been created.
 type ContainerRunning struct {
-	// Name is the container.
-	Name string `salt:"name,required"`
-	// Image is pulled if the machine lacks it.
-	Image string `salt:"image,required"`
+	Container
 	// Force replaces the container on every run.
 	Force bool `salt:"force"`
 	// WatchAction is `force` to replace the container when something watched changes, or a signal to send it.
@@ -79,6 +76,14 @@ type ContainerRunning struct {
 	Start bool `salt:"start" default:"true"`
 	// ShutdownTimeout is how many seconds the old one has to stop.
 	ShutdownTimeout *int `salt:"shutdown_timeout"`
+}
+
+// Container is what a container is made from.
+type Container struct {
+	// Name is the container.
+	Name string `salt:"name,required"`
+	// Image is pulled if the machine lacks it.
+	Image string `salt:"image,required"`
 	// Networks are all that it is on. Each may have `aliases`, `links`, `ipv4_address`, `ipv6_address` and `link_local_ips`.
 	Networks endpoints `salt:"networks"`
 	Config
@@ -116,8 +121,10 @@ func (a ContainerRunning) drift(held *container, from *image) *value.Dict {
 	}
 	host := a.canonical()
 	// The daemon names a shared container by its id.
-	if strings.HasPrefix(host.NetworkMode, "container:") && strings.HasPrefix(held.HostConfig.NetworkMode, "container:") {
-		host.NetworkMode = held.HostConfig.NetworkMode
+	for mode, have := range map[*string]string{&host.NetworkMode: held.HostConfig.NetworkMode, &host.PidMode: held.HostConfig.PidMode, &host.IpcMode: held.HostConfig.IpcMode} {
+		if strings.HasPrefix(*mode, "container:") && strings.HasPrefix(have, "container:") {
+			*mode = have
+		}
 	}
 	if found := differences(held.HostConfig.beside(host).canonical(), host); found.Len() > 0 {
 		parts.Set("HostConfig", found)

@@ -149,10 +149,11 @@ func (v variables) pairs() pairs { return readPairs(value.ListOf(v), "=") }
 
 // over returns the settings as the daemon would complete them from an image's.
 func (c Config) over(image Config) Config {
+	if len(c.Entrypoint) == 0 && len(c.Command) == 0 {
+		c.Command = image.Command
+	}
 	if c.Entrypoint == nil {
-		if c.Entrypoint = image.Entrypoint; len(c.Command) == 0 {
-			c.Command = image.Command
-		}
+		c.Entrypoint = image.Entrypoint
 	}
 	c.User, c.WorkingDir = cmp.Or(c.User, image.User), cmp.Or(c.WorkingDir, image.WorkingDir)
 	c.Env, c.Labels = overlaid(image.Env.pairs(), c.Env.pairs()).joined("="), overlaid(image.Labels, c.Labels)
