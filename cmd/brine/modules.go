@@ -39,6 +39,7 @@ import (
 	"brine/internal/modules/mount"
 	"brine/internal/modules/mysql"
 	"brine/internal/modules/network"
+	"brine/internal/modules/nginx"
 	"brine/internal/modules/npm"
 	"brine/internal/modules/pillar"
 	"brine/internal/modules/pip"
@@ -58,6 +59,7 @@ import (
 	"brine/internal/modules/ssh"
 	"brine/internal/modules/state"
 	"brine/internal/modules/status"
+	"brine/internal/modules/supervisord"
 	"brine/internal/modules/sys"
 	"brine/internal/modules/sysctl"
 	"brine/internal/modules/system"
@@ -65,6 +67,7 @@ import (
 	"brine/internal/modules/timezone"
 	"brine/internal/modules/user"
 	"brine/internal/modules/virtualenv"
+	"brine/internal/modules/webutil"
 	"brine/internal/modules/winpath"
 	"brine/internal/modules/x509"
 	"brine/internal/python"
@@ -108,6 +111,7 @@ func modules() *call.Registry {
 		mount.Register,
 		mysql.Register,
 		network.Register,
+		nginx.Register,
 		npm.Register,
 		orchestrate.Register,
 		pillar.Register,
@@ -130,6 +134,7 @@ func modules() *call.Registry {
 		ssh.Register,
 		state.Register,
 		status.Register,
+		supervisord.Register,
 		sys.Register,
 		sysctl.Register,
 		system.Register,
@@ -137,6 +142,7 @@ func modules() *call.Registry {
 		timezone.Register,
 		user.Register,
 		virtualenv.Register,
+		webutil.Register,
 		winpath.Register,
 		x509.Register,
 	)

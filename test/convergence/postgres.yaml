@@ -1,4 +1,15 @@
 cases:
+  - state: postgres_cluster.present
+    system: true
+    needs: [pg_createcluster]
+    args: {name: extra, version: 15, port: 5599, data_checksums: true, wal_segsize: 1}
+    check: pg_lsclusters | grep 'extra *5599'
+  - state: postgres_cluster.absent
+    system: true
+    needs: [pg_createcluster]
+    setup: pg_createcluster 15 extra -- --no-sync
+    args: {name: extra, version: 15}
+    check: test ! -e /var/lib/postgresql/15/extra
   - state: postgres_user.present
     system: true
     needs: &needs [pg_createcluster]

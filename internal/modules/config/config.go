@@ -3,7 +3,6 @@ package config
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[Get](r, "config.get")
 	call.AddQuery[Option](r, "config.option")
 	call.AddQuery[Items](r, "config.items")
+	call.AddQuery[Stored](r, "sdb.get")
 }
 
 // omissions are the places not to look in.
@@ -78,7 +78,7 @@ func (a Get) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		return a.Default.Or(""), err
 	}
 	if text, ok := found[0].(string); ok && strings.HasPrefix(text, "sdb://") {
-		return nil, fmt.Errorf("%q is an sdb:// address, which %w", a.Key, bind.ErrUnsupported)
+		return Stored{Address: text, Strict: true}.Run(ctx, env)
 	}
 	if len(found) == 1 {
 		return found[0], err

@@ -31,6 +31,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[ConvertCIDR](r, "network.convert_cidr")
 	call.AddQuery[Classify](r, "network.is_private", "network.is_loopback")
 	call.AddQuery[Hostname](r, "network.get_hostname", "network.get_fqdn")
+	call.AddFunction[Rename](r, "network.mod_hostname")
 	call.AddQuery[Routes](r, "network.routes", "network.default_route")
 	call.AddQuery[Connect](r, "network.connect")
 	call.AddQuery[Resolve](r, "dig.A", "dig.AAAA", "dig.a", "dig.aaaa", "dnsutil.A", "dnsutil.AAAA")

@@ -30,6 +30,8 @@ func Register(r *call.Registry) {
 	call.AddState[ExtensionAbsent](r, "postgres_extension.absent")
 	call.AddState[PrivilegesPresent](r, "postgres_privileges.present")
 	call.AddState[PrivilegesAbsent](r, "postgres_privileges.absent")
+	call.AddState[ClusterPresent](r, "postgres_cluster.present")
+	call.AddState[ClusterAbsent](r, "postgres_cluster.absent")
 
 	call.AddQuery[Version](r, "postgres.version")
 	call.AddQuery[DatabaseList](r, "postgres.db_list")

@@ -27,6 +27,7 @@ func Register(r *call.Registry) {
 	call.AddQuery[Version](r, "test.version")
 	call.AddQuery[VersionsInformation](r, "test.versions_information")
 	call.AddQuery[VersionsReport](r, "test.versions_report", "test.versions")
+	call.AddQuery[Provider](r, "test.provider")
 	call.AddQuery[Fibonacci](r, "test.fib")
 	call.AddQuery[RandomHash](r, "test.random_hash", "test.rand_str")
 	// These take time, so they are claimed and watched like any long job.
