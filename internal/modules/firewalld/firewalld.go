@@ -32,6 +32,7 @@ type edit struct {
 	changes    *value.Dict
 }
 
+// newEdit fails if firewalld is not installed or not running, which an earlier state may yet mend.
 func newEdit(ctx context.Context, env *call.Env, kind, name string) (*edit, error) {
 	text, err := env.Tool(ctx, program, "--permanent", "--get-"+kind+"s")
 	names := strings.Fields(text)
@@ -189,7 +190,7 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	zone, err := newEdit(ctx, env, "zone", a.Name)
 	if err != nil {
-		return call.CannotLook(err)
+		return call.Blocked(err)
 	}
 	if a.Masquerade != nil {
 		if held, err := zone.query(ctx, "masquerade"); err != nil {
@@ -233,7 +234,7 @@ type Service struct {
 func (a Service) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	service, err := newEdit(ctx, env, "service", a.Name)
 	if err != nil {
-		return call.CannotLook(err)
+		return call.Blocked(err)
 	}
 	return service.plan(ctx, []list{{"ports", "port", a.Ports, true}, {"protocols", "protocol", a.Protocols, true}})
 }

@@ -69,9 +69,25 @@ type row struct {
 
 type listingKey string
 
+// unavailable is EX_UNAVAILABLE, with which rabbitmqctl reports a node that it cannot reach.
+const unavailable = 69
+
+var errDown = errors.New("the node does not answer")
+
+// cannotLook allows for a server that an earlier state is to start.
+func cannotLook(err error) (call.Plan, error) {
+	if errors.Is(err, errDown) {
+		return call.Blocked(err)
+	}
+	return call.CannotLook(err)
+}
+
 func (c Control) list(ctx context.Context, env *call.Env, verb string, operands ...string) ([]row, error) {
 	return call.Observed(env, listingKey(fmt.Sprint(c, verb, operands)), func() (rows []row, err error) {
 		output, err := c.run(ctx, env, invocation{verb: verb, options: []string{"--formatter", "json"}, operands: operands})
+		if output.Code == unavailable {
+			return nil, fmt.Errorf("%w: %w", errDown, err)
+		}
 		if err == nil && strings.TrimSpace(output.Stdout) != "" {
 			err = json.Unmarshal([]byte(output.Stdout), &rows)
 		}
@@ -162,7 +178,7 @@ func (a UserPresent) permissionWork(held []row, changes *value.Dict) (work []inv
 func (a UserPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	user, err := a.find(ctx, env, "list_users", a.Name)
 	if err != nil {
-		return call.CannotLook(err)
+		return cannotLook(err)
 	}
 	work, err := a.passwordWork(ctx, env, user == nil)
 	changes := &value.Dict{}
@@ -199,7 +215,7 @@ func (a UserAbsent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 	subject := "The user '" + a.Name + "'"
 	switch user, err := a.find(ctx, env, "list_users", a.Name); {
 	case err != nil:
-		return call.CannotLook(err)
+		return cannotLook(err)
 	case user == nil:
 		return call.Unchanged(subject + " is not present.")
 	}
@@ -215,7 +231,7 @@ func (a HostPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error)
 	subject := "Virtual Host '" + a.Name + "'"
 	switch host, err := a.find(ctx, env, "list_vhosts", a.Name); {
 	case err != nil:
-		return call.CannotLook(err)
+		return cannotLook(err)
 	case host != nil:
 		return call.Unchanged(subject + " already exists.")
 	}
@@ -231,7 +247,7 @@ func (a HostAbsent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 	subject := "Virtual Host '" + a.Name + "'"
 	switch host, err := a.find(ctx, env, "list_vhosts", a.Name); {
 	case err != nil:
-		return call.CannotLook(err)
+		return cannotLook(err)
 	case host == nil:
 		return call.Unchanged(subject + " is not present.")
 	}
@@ -245,7 +261,7 @@ func (a Named) planPlugin(ctx context.Context, env *call.Env, verb string, chang
 	}
 	listed, err := plugins(ctx, "list", "-m", "-e")
 	if err != nil {
-		return call.CannotLook(err)
+		return cannotLook(err)
 	}
 	subject := "Plugin '" + a.Name + "'"
 	if slices.Contains(strings.Fields(listed.Stdout), a.Name) == (verb == "enable") {
