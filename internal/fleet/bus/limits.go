@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"crypto/tls"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -18,6 +19,9 @@ const (
 	banTime         = 10 * time.Second
 	// One key has a connection for its daemon, and one for each `brine call` that is running.
 	maxConnectionsPerKey = 64
+	// A master works on this many handshakes at once, since each holds memory. One that the other end is slow with stops counting.
+	maxHandshakes = 512
+	handshakeTurn = time.Second
 	// The large messages that a master pulls at one time add up to no more than this.
 	maxPulledBytes = 2 << 30
 )
@@ -49,4 +53,21 @@ func (l *limits) admit(ctx context.Context, size int) (done func(), err error) {
 		return func() {}, nil
 	}
 	return func() { l.pulled.Release(int64(size)) }, l.pulled.Acquire(ctx, int64(size))
+}
+
+// inTurns returns a tls.Config's GetConfigForClient, which has a handshake wait for its turn.
+func inTurns() func(*tls.ClientHelloInfo) (*tls.Config, error) {
+	turns := make(gate, maxHandshakes)
+	return func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		// The context ends with the handshake.
+		if err := turns.enter(hello.Context()); err != nil {
+			return nil, err
+		}
+		turn, cancel := context.WithTimeout(hello.Context(), handshakeTurn)
+		context.AfterFunc(turn, func() {
+			cancel()
+			turns.leave()
+		})
+		return nil, nil
+	}
 }

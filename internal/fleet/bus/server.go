@@ -116,7 +116,7 @@ func Listen(options ServerOptions) (*Server, error) {
 		TLSConfig: &tls.Config{
 			MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{options.Certificate},
 			// The handshake proves that the client holds its key. Whether that key is accepted is for the master to say.
-			ClientAuth: tls.RequireAnyClientCert, SessionTicketsDisabled: true,
+			ClientAuth: tls.RequireAnyClientCert, SessionTicketsDisabled: true, GetConfigForClient: inTurns(),
 		},
 	}
 	places := net.JoinHostPort(options.Host, strconv.Itoa(options.Port))

@@ -70,6 +70,13 @@ func (h *Hub) Publish(tag string, size int, data func() *value.Dict) {
 	}
 }
 
+// HasListeners lets a caller spare itself the making of events that nobody would hear.
+func (h *Hub) HasListeners() bool {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return len(h.listeners) > 0
+}
+
 // Send publishes a small event whose data is at hand. The caller must not change it afterwards.
 func (h *Hub) Send(tag string, data *value.Dict) {
 	h.Publish(tag, 0, data.Clone)
@@ -96,7 +103,9 @@ func (h *Hub) Listen(patterns ...string) *Listener {
 	if h.listeners == nil {
 		h.listeners = map[*Listener]struct{}{}
 	}
-	h.listeners[listener] = struct{}{}
+	if len(patterns) > 0 {
+		h.listeners[listener] = struct{}{}
+	}
 	return listener
 }
 

@@ -107,7 +107,8 @@ func (t *tracker) nextGroup() (group []*proposal, changes []job.Change) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	now, size := time.Now(), 0
-	for _, proposed := range t.queue[:min(len(t.queue), groupChanges)] {
+	changes = make([]job.Change, 0, min(len(t.queue), groupChanges))
+	for _, proposed := range t.queue[:cap(changes)] {
 		change := proposed.change
 		// A large return goes alone, so that a store which has no room for it still takes the others.
 		if size += change.To.Return.Size; size > groupBytes && len(changes) > 0 {

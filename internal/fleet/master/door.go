@@ -34,6 +34,8 @@ type door struct {
 	// asked is set by the connection's one Hello, and pass is that Hello once it has been let in.
 	asked atomic.Bool
 	pass  atomic.Pointer[wire.Hello]
+	// expiry closes the connection unless it is let in.
+	expiry *time.Timer
 	// rendering lets a connection have one pillar rendered at a time.
 	rendering sync.Mutex
 	offered   atomic.Pointer[offered]
@@ -66,11 +68,7 @@ func doorRoutes() bus.Routes[*door] {
 
 func (m *Master) newDoor(peer *bus.Peer) bus.Handler {
 	opened := &door{Master: m, Peer: peer}
-	time.AfterFunc(strangerTime, func() {
-		if opened.pass.Load() == nil {
-			peer.Close()
-		}
-	})
+	opened.expiry = time.AfterFunc(strangerTime, peer.Close)
 	return opened.handle
 }
 
@@ -126,6 +124,8 @@ func (d *door) enrol(ctx context.Context, hello wire.Hello) (welcome wire.Welcom
 	if d.asked.Swap(true) {
 		return welcome, bus.Refuse("a connection may ask for only one id")
 	}
+	// The time that a busy master takes to answer is not held against the minion.
+	d.expiry.Stop()
 	err = d.advance(ctx, func(at seat) (err error) {
 		if welcome, err = wire.Enrol.Call(ctx, at, hello); err == nil && welcome.Refusal == "" {
 			hello.Proof = nil
@@ -134,6 +134,9 @@ func (d *door) enrol(ctx context.Context, hello wire.Hello) (welcome wire.Welcom
 		}
 		return err
 	})
+	if d.pass.Load() == nil {
+		d.expiry.Reset(strangerTime)
+	}
 	return welcome, err
 }
 

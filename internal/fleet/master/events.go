@@ -156,7 +156,7 @@ func (t *tracker) announceOutcome(jid string, record *job.Job, target job.Target
 // announceChange tells of a change that took effect. One that was refused or repeated has left an earlier time on its target.
 func (t *tracker) announceChange(proposed *proposal, open *run, stored job.Target) {
 	wanted := proposed.change.To
-	if proposed.own || stored.State != wanted.State || stored.State.Open() || stored.Changed.Sub(wanted.Changed).Abs() > time.Microsecond {
+	if !t.hub.HasListeners() || proposed.own || stored.State != wanted.State || stored.State.Open() || stored.Changed.Sub(wanted.Changed).Abs() > time.Microsecond {
 		return
 	}
 	var record *job.Job

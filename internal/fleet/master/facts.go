@@ -44,17 +44,25 @@ func (d *door) join(ctx context.Context, told wire.Facts) (rendered wire.Pillar,
 	if !pass.Daemon {
 		return rendered, errNotDaemon
 	}
-	reported, err := readGrains(pass.ID, told.Grains)
-	if err != nil {
-		return rendered, err
-	}
-	packed, err := job.Pack(reported)
 	var before job.Packed
-	if err == nil && told.KeepPillar {
-		before, err = d.storedGrains(ctx)
+	if told.KeepPillar {
+		if before, err = d.storedGrains(ctx); err != nil {
+			return rendered, err
+		}
 	}
-	if err == nil && !bytes.Equal(packed, before) {
-		rendered, err = d.packedPillar(ctx, reported, call.PillarRequest{Saltenv: told.Saltenv, Pillarenv: told.Pillarenv})
+	// After a master's restart, a whole fleet says again what is stored already, which then needs no reading.
+	packed := before
+	if before == nil || !bytes.Equal(told.Grains, before) {
+		err = d.inTurn(ctx, func() error {
+			reported, err := readGrains(pass.ID, told.Grains)
+			if err == nil {
+				packed, err = job.Pack(reported)
+			}
+			if err == nil && !bytes.Equal(packed, before) {
+				rendered, err = d.packedPillar(ctx, reported, call.PillarRequest{Saltenv: told.Saltenv, Pillarenv: told.Pillarenv})
+			}
+			return err
+		})
 	}
 	if err != nil {
 		return rendered, err
@@ -74,21 +82,38 @@ func (d *door) storedGrains(ctx context.Context) (job.Packed, error) {
 	return at.grains(ctx)
 }
 
-func (d *door) pillar(ctx context.Context, query wire.PillarQuery) (_ wire.Pillar, err error) {
+func (d *door) pillar(ctx context.Context, query wire.PillarQuery) (rendered wire.Pillar, err error) {
 	d.rendering.Lock()
 	defer d.rendering.Unlock()
 	id := d.pass.Load().ID
-	var reported *value.Dict
-	if query.Grains != nil {
-		reported, err = readGrains(id, query.Grains)
-	} else {
-		query.Grains, err = d.storedGrains(ctx)
-		reported = grainsOf(id, query.Grains)
+	var stored job.Packed
+	if query.Grains == nil {
+		if stored, err = d.storedGrains(ctx); err != nil {
+			return rendered, err
+		}
 	}
-	if err != nil {
-		return wire.Pillar{}, err
+	err = d.inTurn(ctx, func() (err error) {
+		reported := grainsOf(id, stored)
+		if query.Grains != nil {
+			reported, err = readGrains(id, query.Grains)
+		}
+		if err == nil {
+			rendered, err = d.packedPillar(ctx, reported, call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override})
+		}
+		return err
+	})
+	return rendered, err
+}
+
+// inTurn bounds how many minions' pillars are rendered at once. Those that wait hold their grains packed.
+func (m *Master) inTurn(ctx context.Context, render func() error) error {
+	select {
+	case m.renderers <- struct{}{}:
+		defer func() { <-m.renderers }()
+		return render()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return d.packedPillar(ctx, reported, call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override})
 }
 
 func (d *door) packedPillar(ctx context.Context, reported *value.Dict, request call.PillarRequest) (wire.Pillar, error) {
@@ -109,12 +134,6 @@ func (m *Master) renderPillar(ctx context.Context, id string, reported *value.Di
 	as, err := m.self()
 	if err != nil {
 		return rendered, err
-	}
-	select {
-	case m.renderers <- struct{}{}:
-		defer func() { <-m.renderers }()
-	case <-ctx.Done():
-		return rendered, ctx.Err()
 	}
 	service := m.As(admin("Pillar"))
 	as.ID, as.GrainSource, as.Master = id, grains.Fixed{Dict: reported}, local{m.leader, service, id}

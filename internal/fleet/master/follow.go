@@ -66,6 +66,7 @@ func (t *tracker) followLive(ctx context.Context, jid string, allow func(*job.Jo
 		defer t.mutex.Unlock()
 		delete(open.followers, place)
 	}()
+	var news []job.Target
 	for err = allow(open.record); err == nil && !finished; {
 		select {
 		case <-place.wake:
@@ -73,8 +74,8 @@ func (t *tracker) followLive(ctx context.Context, jid string, allow func(*job.Jo
 			return false, context.Cause(ctx)
 		}
 		t.mutex.Lock()
-		news := place.news
-		place.news, place.held, finished = nil, 0, place.finished
+		clear(news)
+		news, place.news, place.held, finished = place.news, news[:0], 0, place.finished
 		t.mutex.Unlock()
 		err = job.WithData(ctx, t.ledger, jid, news, each)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -72,6 +73,36 @@ func TestHeldJobsOutlastARestartAndRunInOrder(t *testing.T) {
 	}
 }
 
+func TestUnansweredOffersDoNotKeepAJobFromTheRest(t *testing.T) {
+	const fleetSize = 1100
+	f := newFleet(t)
+	offers := make(chan *puppet, 2*fleetSize)
+	var joining sync.WaitGroup
+	for i := range fleetSize {
+		joining.Go(func() {
+			joined := f.join(fmt.Sprint("m", i), newKey())
+			go func() {
+				<-joined.offers
+				offers <- joined
+			}()
+		})
+	}
+	joining.Wait()
+	started := f.submit(request("*", "test.ping"))
+	// None answers, and the rest are still reached.
+	var offered []*puppet
+	for range fleetSize {
+		offered = append(offered, <-offers)
+	}
+	for _, each := range offered {
+		joining.Go(func() { ask(f, each, wire.Return, result(started.JID, "c", true)) })
+	}
+	joining.Wait()
+	if tally, err := job.Await(t.Context(), f, started, func(job.Target) error { return nil }); tally.Count(job.Succeeded) != fleetSize {
+		t.Errorf("%d succeeded: %v", tally.Count(job.Succeeded), err)
+	}
+}
+
 func TestARestoredStoreStartsNoJobAgain(t *testing.T) {
 	f := newFleet(t)
 	f.startMinion("m1")()
@@ -85,6 +116,10 @@ func TestARestoredStoreStartsNoJobAgain(t *testing.T) {
 	if outcome := f.results(started)["m1"].Outcome(); outcome != job.Succeeded {
 		t.Fatalf("the held job has %s", outcome)
 	}
+	f.await("the minion has let go of the result", func() bool {
+		entries, _ := os.ReadDir(string(journal.Of(f.minionSettings("m1"))))
+		return len(entries) == 0
+	})
 	storetest.Must(t, errors.Join(f.master.Close(), os.RemoveAll(data), os.Rename(backup, data)))
 	f.start()
 	result := f.results(started)["m1"].Result()

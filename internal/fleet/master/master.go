@@ -89,7 +89,7 @@ type Master struct {
 	roots   *roots.Roots
 	files   *files.Server
 	pillars *pillar.Compiler
-	// renderers bounds how many pillars are rendered at once.
+	// renderers has an item for each minion's pillar that is being rendered.
 	renderers chan struct{}
 	runners   func() (*call.Machine, error)
 	// self is the master as a machine that functions run on.

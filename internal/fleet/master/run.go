@@ -16,6 +16,10 @@ const (
 	offerInterval = 3 * time.Second
 	// A minion that has been away for longer is not waited for, unless the job asks.
 	awayTime = time.Minute
+	// A job is released only as fast as it is taken, so that no deadline runs while the master works through a queue.
+	// An offer is unanswered until its target moves on, or for answerTime.
+	maxUnanswered = 1024
+	answerTime    = time.Second
 	// Larger arguments are left out of an offer.
 	maxOfferedCalls = bus.MaxInline / 10
 )
@@ -30,8 +34,9 @@ type run struct {
 
 	slots map[string]*slot
 	// waiting are not yet released, in order. live are released and open.
-	waiting []*slot
-	live    map[string]*slot
+	waiting    []*slot
+	live       map[string]*slot
+	unanswered int
 	// pace says from counts how many may be live. resting holds the times at which finished targets' places come free.
 	pace    job.Pace
 	counts  map[job.Outcome]int
@@ -52,6 +57,8 @@ type slot struct {
 	progress job.Progress
 	// closing is set while a change that ends the wait is on its way to the store.
 	closing bool
+	// unanswered says that the run counts it so.
+	unanswered bool
 }
 
 func (t *tracker) newRun(record job.Job, targets []job.Target) (*run, error) {
@@ -70,8 +77,10 @@ func (t *tracker) newRun(record job.Job, targets []job.Target) (*run, error) {
 	if len(calls) <= maxOfferedCalls {
 		made.offer.Calls = request.Calls
 	}
-	for _, target := range targets {
-		place := &slot{Target: target}
+	places := make([]slot, len(targets))
+	for i, target := range targets {
+		place := &places[i]
+		place.Target = target
 		made.slots[target.Minion] = place
 		made.counts[target.Outcome()]++
 		if target.State == job.StatePending {
@@ -83,6 +92,9 @@ func (t *tracker) newRun(record job.Job, targets []job.Target) (*run, error) {
 
 func (r *run) tick(now time.Time) {
 	for _, place := range r.live {
+		if now.Sub(place.released) > answerTime {
+			r.stopCounting(place)
+		}
 		r.attend(place, now)
 	}
 	r.release(now)
@@ -93,7 +105,7 @@ func (r *run) release(now time.Time) {
 	for len(r.resting) > 0 && !r.resting[0].After(now) {
 		r.resting = r.resting[1:]
 	}
-	for len(r.waiting) > 0 && (r.stopped != "" || len(r.live)+len(r.resting) < r.pace.Width(r.counts)) {
+	for len(r.waiting) > 0 && (r.stopped != "" || r.unanswered < maxUnanswered && len(r.live)+len(r.resting) < r.pace.Width(r.counts)) {
 		place := r.waiting[0]
 		if r.waiting = r.waiting[1:]; place.State != job.StatePending {
 			continue
@@ -102,7 +114,18 @@ func (r *run) release(now time.Time) {
 		if r.stopped == "" {
 			place.released, place.deadline = now, now.Add(r.window)
 		}
-		r.attend(place, now)
+		offered := len(r.outbox)
+		if r.attend(place, now); len(r.outbox) > offered {
+			place.unanswered = true
+			r.unanswered++
+		}
+	}
+}
+
+func (r *run) stopCounting(place *slot) {
+	if place.unanswered {
+		place.unanswered = false
+		r.unanswered--
 	}
 }
 
@@ -186,12 +209,14 @@ func (r *run) observe(place *slot, stored job.Target) {
 	if place.closing = false; stored.State == place.State {
 		return
 	}
+	r.stopCounting(place)
 	r.counts[place.Outcome()]--
 	r.counts[stored.Outcome()]++
 	place.Target = stored
 	place.Return.Data = nil
 	if stored.State.Open() {
 		r.live[place.Minion], place.heard, place.heardAt = place, r.uptime, time.Now()
+		r.release(place.heardAt)
 		return
 	}
 	for follower := range r.followers {

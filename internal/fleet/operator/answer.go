@@ -82,14 +82,14 @@ func dispatch(ctx context.Context, service Service, asked request, to *replies) 
 	case askStart:
 		last.Started, err = service.Start(foretelling, asked.Job)
 	case askFollow:
-		err = service.Follow(ctx, asked.JID, func(target job.Target) error { return to.sendSoon(reply{Target: target}) })
+		err = service.Follow(ctx, asked.JID, func(target job.Target) error { return sendSoon(to, Sighting{Target: target}) })
 	case askCancel:
 		last.Started.Minions, err = service.Cancel(ctx, asked.JID)
 	case askRunner:
 		last.Started.JID, last.Return, err = service.Runner(foretelling, asked.Runner, asked.Async)
 	case askEvents:
 		ctx = events.OnListening(ctx, func() error { return to.sendNow(reply{Listening: true}) })
-		err = service.Events(ctx, asked.Tags, func(event events.Event) error { return to.sendSoon(reply{Event: event}) })
+		err = service.Events(ctx, asked.Tags, func(event events.Event) error { return sendSoon(to, reply{Event: event}) })
 	case askKeys:
 		last.Keys, err = service.Keys(ctx)
 	case askMoveKeys:
@@ -97,9 +97,7 @@ func dispatch(ctx context.Context, service Service, asked request, to *replies) 
 	case askJobs:
 		last.Jobs, err = service.Jobs(ctx, asked.Search)
 	case askInspect:
-		last.Record, err = service.Inspect(ctx, asked.Look, func(seen Sighting) error {
-			return to.sendSoon(reply{Target: seen.Target, Progress: seen.Progress})
-		})
+		last.Record, err = service.Inspect(ctx, asked.Look, func(seen Sighting) error { return sendSoon(to, seen) })
 	case askHook:
 		err = service.Hook(ctx, asked.Tags, asked.Data)
 	default:

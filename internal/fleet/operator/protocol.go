@@ -105,7 +105,7 @@ type reply struct {
 }
 
 func write[T any](to io.Writer, message T) error {
-	data, err := msgpack.Append(make([]byte, 4, 512), message)
+	data, err := msgpack.Append(make([]byte, 4, 256), message)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,8 @@ func newReplies(to io.Writer) *replies {
 	return &replies{buffer: bufio.NewWriterSize(to, 32<<10)}
 }
 
-func (r *replies) sendSoon(message reply) error {
+// sendSoon sends one of many replies. message is a reply, or a smaller struct with some of its fields.
+func sendSoon[T any](r *replies, message T) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if !r.due {

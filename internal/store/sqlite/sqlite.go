@@ -4,6 +4,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -23,11 +24,12 @@ const pragmas = "_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=s
 
 type database struct {
 	readers *sql.DB
-	writers *sql.DB
-	// turn is held by the one transaction that may use writer and prepared.
+	// turn is held by the one transaction that may use the rest. It goes straight to the driver, which saves a copy of every argument.
 	turn     chan struct{}
-	writer   *sql.Conn
-	prepared map[string]*sql.Stmt
+	writer   driver.Conn
+	prepared map[string]driver.Stmt
+	args     []driver.NamedValue
+	closed   bool
 }
 
 // Open opens the store at path, or makes it, readable by its owner alone.
@@ -47,18 +49,17 @@ func open(ctx context.Context, path string) (*sqlstore.Store, error) {
 		return nil, err
 	}
 	address := (&url.URL{Scheme: "file", Path: path, OmitHost: true, RawQuery: pragmas}).String()
-	readers, readersErr := sql.Open("sqlite", address)
-	writers, writersErr := sql.Open("sqlite", address)
-	if err := errors.Join(readersErr, writersErr); err != nil {
+	readers, err := sql.Open("sqlite", address)
+	if err != nil {
 		return nil, err
 	}
 	readers.SetMaxOpenConns(4)
 	readers.SetConnMaxIdleTime(time.Minute)
-	writer, err := writers.Conn(ctx)
+	writer, err := readers.Driver().Open(address)
 	if err != nil {
-		return nil, errors.Join(err, readers.Close(), writers.Close())
+		return nil, errors.Join(err, readers.Close())
 	}
-	opened := &database{readers: readers, writers: writers, turn: make(chan struct{}, 1), writer: writer, prepared: map[string]*sql.Stmt{}}
+	opened := &database{readers: readers, turn: make(chan struct{}, 1), writer: writer, prepared: map[string]driver.Stmt{}}
 	return sqlstore.Open(ctx, opened, sqlstore.Dialect{Name: "TEXT", Blob: "BLOB", Clustered: "WITHOUT ROWID"})
 }
 
@@ -82,6 +83,9 @@ func (d *database) Commit(ctx context.Context, statements ...sqlstore.Statement)
 		defer func() { <-d.turn }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
+	}
+	if d.closed {
+		return nil, sql.ErrConnDone
 	}
 	counts, err := d.transact(statements)
 	if err == nil {
@@ -111,12 +115,17 @@ func (d *database) run(statement sqlstore.Statement) (int64, error) {
 	prepared := d.prepared[statement.SQL]
 	if prepared == nil {
 		var err error
-		if prepared, err = d.writer.PrepareContext(context.Background(), statement.SQL); err != nil {
+		if prepared, err = d.writer.Prepare(statement.SQL); err != nil {
 			return 0, err
 		}
 		d.prepared[statement.SQL] = prepared
 	}
-	result, err := prepared.Exec(statement.Args...)
+	d.args = d.args[:0]
+	for i, arg := range statement.Args {
+		d.args = append(d.args, driver.NamedValue{Ordinal: i + 1, Value: arg})
+	}
+	defer clear(d.args)
+	result, err := prepared.(driver.StmtExecContext).ExecContext(context.Background(), d.args)
 	if err != nil {
 		return 0, err
 	}
@@ -130,8 +139,12 @@ func (d *database) Warnings(context.Context) ([]string, error) {
 func (d *database) Close() error {
 	d.turn <- struct{}{}
 	defer func() { <-d.turn }()
+	if d.closed {
+		return nil
+	}
 	for _, prepared := range d.prepared {
 		prepared.Close()
 	}
-	return errors.Join(d.readers.Close(), d.writer.Close(), d.writers.Close())
+	d.closed = true
+	return errors.Join(d.readers.Close(), d.writer.Close())
 }

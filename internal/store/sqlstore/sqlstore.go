@@ -4,6 +4,7 @@ package sqlstore
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -90,8 +91,9 @@ func (s *Store) Apply(ctx context.Context, changes []job.Change) ([]job.Target, 
 	updates := make([]int, len(changes))
 	for i, change := range changes {
 		to := change.To
+		which := []any{change.JID, to.Minion, change.FromPending, change.FromClaimed, to.Claim}
 		with := func(more ...any) []any {
-			return append([]any{change.JID, to.Minion, change.FromPending, change.FromClaimed, to.Claim}, more...)
+			return slices.Concat(which, more)
 		}
 		if to.State == job.StateReturned {
 			statements = append(statements, Statement{insertData, with([]byte(to.Return.Data))})
