@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"brine/internal/lang/bind"
 	"brine/internal/lang/source"
@@ -47,7 +48,7 @@ func Load(dir string, role Role, overrides *value.Dict) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config, errors.Join(append(config.Unsupported(), config.protectFolders())...)
+	return config, errors.Join(slices.Concat(config.resolveSDB(), config.Unsupported(), []error{config.protectFolders()})...)
 }
 
 // Read is Load without the refusal of settings that Brine does not support.
