@@ -263,9 +263,9 @@ func (t *task) stop(signal syscall.Signal) {
 // finish journals the return, and sends it until the master has committed it or ctx ends, and reports whether the master answered.
 func (t *task) finish(ctx context.Context) bool {
 	t.entry.Finish(job.NewReturn(t.result))
-	// A claim would only queue up behind a small return, and double the work of a master that is slow to answer because it is busy.
-	if t.entry.Seal == nil && !t.journaled.Load() && t.entry.Return.Size < bus.PartSize {
-		t.unwatch()
+	if t.sendOnce() {
+		t.entry.Close(true)
+		return true
 	}
 	safe := !t.journaled.Load() || t.flush(true)
 	if t.daemon {
@@ -285,6 +285,20 @@ func (t *task) finish(ctx context.Context) bool {
 		t.runLast()
 	}
 	return err == nil || bus.Refused(err)
+}
+
+// sendOnce sends the small return of a job that changed nothing and was never claimed, and reports whether that was all it needed.
+// If the return is lost, the job is still pending, and is offered again.
+func (t *task) sendOnce() bool {
+	if t.entry.Seal != nil || t.journaled.Load() || t.entry.Return.Size >= bus.PartSize {
+		return false
+	}
+	t.unwatch()
+	link, _, _ := t.uplink.Current()
+	if link == nil || t.journaled.Load() || t.last != nil || t.facts.stale.Load() {
+		return false
+	}
+	return wire.Return.Tell(link, wire.Result{Run: t.entry.Run, Return: *t.entry.Return}) == nil
 }
 
 func (t *task) runLast() {

@@ -52,7 +52,9 @@ func (a *App) daemonCommand(role config.Role, short string, serve serveFunc) *co
 		Short: short,
 		Args:  wordCount(0, 0, "this command takes only options"),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			options.name = command.Name()
+			if options.name = command.Name(); role == config.Master && options.name != apiCommandName {
+				daemon.KeepStacks()
+			}
 			report := func(error) {}
 			if options.detached {
 				report = daemon.Reporter()

@@ -1,0 +1,4 @@
+package daemon
+
+// KeepStacks is for a master, which does not run here.
+func KeepStacks() {}
