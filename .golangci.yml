@@ -135,7 +135,11 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines:
+      max-len: 150
+      reformat-tags: false
 
 issues:
   max-issues-per-linter: 0
