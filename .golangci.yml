@@ -135,11 +135,7 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt, golines]
-  settings:
-    golines:
-      max-len: 150
-      reformat-tags: false
+  enable: [gofmt]
 
 issues:
   max-issues-per-linter: 0

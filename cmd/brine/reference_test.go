@@ -69,10 +69,15 @@ func (m *manual) pages(registry *call.Registry) map[string]string {
 	pages["pyinfra.md"] = "# pyinfra's operations and facts\n\n## Operations\n" + joinSorted(m.sections(ops.Operations())) +
 		"\n## Facts\n" + joinSorted(m.sections(ops.Facts()))
 	links = append(links, "[pyinfra's operations and facts](pyinfra.md)")
-	pages["README.md"] = fmt.Sprintf("# Reference\n\nBrine has %d states and %d execution functions. These pages are written from their declarations by\n"+
-		"`make reference`; `sys.doc` and `sys.state_doc` show the same text. Every state also takes the\n"+
-		"[global arguments](../states.md). [Modules](../modules.md) says which were tested against the real tool, and which against a fake.\n\n%s\n\n%s\n",
-		len(registry.States), len(registry.Functions), m.coverage(registry.States), strings.Join(links, " ·\n"))
+	pages["README.md"] = fmt.Sprintf(
+		"# Reference\n\nBrine has %d states and %d execution functions. These pages are written from their declarations by\n"+
+			"`make reference`; `sys.doc` and `sys.state_doc` show the same text. Every state also takes the\n"+
+			"[global arguments](../states.md). [Modules](../modules.md) says which were tested against the real tool, and which against a fake.\n\n%s\n\n%s\n",
+		len(registry.States),
+		len(registry.Functions),
+		m.coverage(registry.States),
+		strings.Join(links, " ·\n"),
+	)
 	return pages
 }
 

@@ -165,7 +165,8 @@ func missingRequisites(step *sls.Step) error {
 	if missing == nil {
 		return nil
 	}
-	return errors.Join(slices.Insert(missing, 0, errors.New("The following requisites were not found:"))...) //nolint:revive,staticcheck // Salt's words.
+	return errors.Join(
+		slices.Insert(missing, 0, errors.New("The following requisites were not found:"))...) //nolint:revive,staticcheck // Salt's words.
 }
 
 // start gives a step its place in the run's results, and performs it if the decision allows.

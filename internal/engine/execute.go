@@ -73,7 +73,11 @@ func (e *execution) attemptOnceEver(ctx context.Context) error {
 	if e.attemptUntilDone(ctx); ctx.Err() != nil {
 		return nil //nolint:nilerr // A step that was cut short has no end to note, and the run reports the interruption.
 	}
-	return journal.End(ctx, e.key, call.StepResult{Failed: e.status == failed, Predicted: e.status == pending, Comment: e.comment, Changes: e.changes, JID: e.jid})
+	return journal.End(
+		ctx,
+		e.key,
+		call.StepResult{Failed: e.status == failed, Predicted: e.status == pending, Comment: e.comment, Changes: e.changes, JID: e.jid},
+	)
 }
 
 func (e *execution) attemptUntilDone(ctx context.Context) {
@@ -83,7 +87,12 @@ func (e *execution) attemptUntilDone(ctx context.Context) {
 		return
 	}
 	if e.env.Test {
-		e.comment += fmt.Sprintf("  The state would be tried up to %d times, %s apart, until its result is %s", retry.Attempts, retry.Interval, value.Str(retry.Until))
+		e.comment += fmt.Sprintf(
+			"  The state would be tried up to %d times, %s apart, until its result is %s",
+			retry.Attempts,
+			retry.Interval,
+			value.Str(retry.Until),
+		)
 		return
 	}
 	var history strings.Builder
@@ -93,7 +102,13 @@ func (e *execution) attemptUntilDone(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		fmt.Fprintf(&history, "Attempt %d: Returned a result of \"%s\", with the following comment: \"%s\"\n", tried, value.Str(e.status == succeeded), e.comment)
+		fmt.Fprintf(
+			&history,
+			"Attempt %d: Returned a result of \"%s\", with the following comment: \"%s\"\n",
+			tried,
+			value.Str(e.status == succeeded),
+			e.comment,
+		)
 		e.env.Changed() // Retrying waits for something outside the job.
 		e.attempt(ctx)
 	}

@@ -73,7 +73,10 @@ func (r *run) report(ctx context.Context) job.Result {
 	}
 	if cause := context.Cause(ctx); cause != nil {
 		report.Retcode = job.RetcodeError
-		results.Set("job_|-interrupted_|-interrupted_|-run", Placeholder("interrupted", "The run was stopped before its end: "+cause.Error(), len(r.started)))
+		results.Set(
+			"job_|-interrupted_|-interrupted_|-run",
+			Placeholder("interrupted", "The run was stopped before its end: "+cause.Error(), len(r.started)),
+		)
 	}
 	report.Value = results
 	return report

@@ -34,7 +34,10 @@ func TestOnlySuccessEverywhereExitsWithZero(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tally, want := Tally{}, ExitNoMatch
 		for _, minion := range rapid.SliceOfDistinct(rapid.String(), rapid.ID).Draw(t, "minions") {
-			target := Target{State: State(rapid.SampledFrom([]int{0, 1, 2, 3, 4, 5, 5, 5, 5, 9}).Draw(t, "state")), Return: Return{Retcode: rapid.SampledFrom([]int{0, 0, 0, -9, 256}).Draw(t, "retcode")}}
+			target := Target{
+				State:  State(rapid.SampledFrom([]int{0, 1, 2, 3, 4, 5, 5, 5, 5, 9}).Draw(t, "state")),
+				Return: Return{Retcode: rapid.SampledFrom([]int{0, 0, 0, -9, 256}).Draw(t, "retcode")},
+			}
 			tally[minion] = target.Outcome()
 			good := target.State == StateReturned && target.Return.Retcode == 0
 			if good != target.Result().Succeeded() {

@@ -209,7 +209,11 @@ func (s state) call(ctx context.Context, env *call.Env, function string) (report
 	report.Changes, _ = returned.At("changes").(*value.Dict)
 	result, hasResult := returned.Get("result")
 	if _, isBool := result.(bool); report.Changes == nil || !hasResult || !isBool && result != nil || !returned.Has("comment") {
-		return call.Report{}, false, fmt.Errorf("%s.%s must return a dict with `name`, `comment`, a dict of `changes`, and True, False or None as `result`", step.Module, function)
+		return call.Report{}, false, fmt.Errorf(
+			"%s.%s must return a dict with `name`, `comment`, a dict of `changes`, and True, False or None as `result`",
+			step.Module,
+			function,
+		)
 	}
 	report.Comment = strings.Join(texts(returned.At("comment")), "\n")
 	report.Warnings = texts(returned.At("warnings"))

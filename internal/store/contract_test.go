@@ -152,9 +152,19 @@ func (f *fixture) testAgainstModel(t *testing.T) {
 			model[minion] = job.Target{Minion: minion, State: job.StatePending, Changed: f.clock}
 		}
 		change := rapid.Custom(func(draw *rapid.T) job.Change {
-			minion, claim := rapid.SampledFrom([]string{"a", "b:é", "stranger"}).Draw(draw, "minion"), rapid.SampledFrom([]string{"x", "y"}).Draw(draw, "claim")
+			minion, claim := rapid.SampledFrom([]string{"a", "b:é", "stranger"}).
+				Draw(draw, "minion"),
+				rapid.SampledFrom([]string{"x", "y"}).
+					Draw(draw, "claim")
 			return rapid.SampledFrom([]job.Change{
-				job.Claim(jid, minion, claim), job.Claim(jid, minion, claim), job.Withdraw(jid, minion, "away"), job.GiveUp(jid, minion, claim, "silent"),
+				job.Claim(
+					jid,
+					minion,
+					claim,
+				),
+				job.Claim(jid, minion, claim),
+				job.Withdraw(jid, minion, "away"),
+				job.GiveUp(jid, minion, claim, "silent"),
 				job.Finish(jid, minion, claim, returning(rapid.Int().Draw(draw, "value"), rapid.IntRange(-9, 3).Draw(draw, "retcode"))),
 			}).Draw(draw, "change")
 		})
@@ -235,7 +245,8 @@ func (f *fixture) testSize(t *testing.T) {
 	}
 	f.apply(t, changes...)
 	targets := f.loaded(t, jid)
-	if len(targets) != len(minions) || !bytes.Equal(targets[0].Return.Data, large.Data) || targets[599].Result().Value != minions[599] || targets[600].State != job.StatePending {
+	if len(targets) != len(minions) || !bytes.Equal(targets[0].Return.Data, large.Data) || targets[599].Result().Value != minions[599] ||
+		targets[600].State != job.StatePending {
 		t.Errorf("%d targets came back, or their data is wrong", len(targets))
 	}
 }

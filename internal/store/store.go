@@ -86,7 +86,10 @@ func prefixed[T any](settings *config.Config, prefixes ...string) (T, error) {
 	bound, err := bind.Into[T](section)
 	var problems []error
 	for _, fault := range bind.Faults(err) {
-		problems = append(problems, settings.Errorf(cmp.Or(written[fault.Name], prefixes[0]), "%w", fmt.Errorf("the %s settings: %w", prefixes[0], fault)))
+		problems = append(
+			problems,
+			settings.Errorf(cmp.Or(written[fault.Name], prefixes[0]), "%w", fmt.Errorf("the %s settings: %w", prefixes[0], fault)),
+		)
 	}
 	return bound, errors.Join(problems...)
 }

@@ -45,7 +45,8 @@ func TestFirstFormatStillOpens(t *testing.T) {
 		t.Errorf("the record is %s", value.Repr(jobs[0].Describe()))
 	}
 	targets := (&fixture{Store: opened}).loaded(t, jobs[0].JID)
-	if result := targets[0].Result(); result.Retcode != 3 || !strings.HasSuffix(value.Str(result.Value), "399\n400") || targets[1].Outcome() != job.NotStarted {
+	if result := targets[0].Result(); result.Retcode != 3 || !strings.HasSuffix(value.Str(result.Value), "399\n400") ||
+		targets[1].Outcome() != job.NotStarted {
 		t.Errorf("the targets are %+v", targets)
 	}
 

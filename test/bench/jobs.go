@@ -46,7 +46,11 @@ func recordJobs(root, function string, jobs int, returns []job.Return) (string, 
 		minions[i] = fmt.Sprintf("web%04d", i)
 	}
 	var changes []job.Change
-	record, first := job.Job{User: "bench", Request: job.Request{Calls: job.Calls{{Function: function}}, Target: "web*", TargetType: "glob"}}, time.Now().Add(-time.Hour)
+	record, first := job.Job{
+		User:    "bench",
+		Request: job.Request{Calls: job.Calls{{Function: function}}, Target: "web*", TargetType: "glob"},
+	}, time.Now().
+		Add(-time.Hour)
 	for i := range jobs {
 		record.JID = job.JIDAt(first.Add(time.Duration(i) * time.Millisecond))
 		if err := opened.Create(ctx, &record, minions); err != nil {
@@ -79,8 +83,17 @@ func (s *site) stateRun(failure bool) job.Return {
 	states, retcode := &value.Dict{}, 0
 	for i := range statesPerMachine {
 		id, path, changes := fmt.Sprint("site", i), fmt.Sprintf("/etc/app/site%d.conf", i), &value.Dict{}
-		state := value.DictOf("name", path, "changes", changes, "result", true, "comment", "File "+path+" is in the correct state", "__sls__", "app.sites",
-			"__run_num__", i, "start_time", fmt.Sprintf("10:30:00.%06d", s.random.IntN(1e6)), "duration", float64(s.random.IntN(9000))/1000, "__id__", id)
+		state := value.DictOf(
+			"name", path,
+			"changes", changes,
+			"result", true,
+			"comment", "File "+path+" is in the correct state",
+			"__sls__", "app.sites",
+			"__run_num__", i,
+			"start_time", fmt.Sprintf("10:30:00.%06d", s.random.IntN(1e6)),
+			"duration", float64(s.random.IntN(9000))/1000,
+			"__id__", id,
+		)
 		if i%10 == 0 {
 			changes.Set("diff", fmt.Sprintf("--- \n+++ \n@@ -1 +1 @@\n-port 80\n+port %d\n", s.random.IntN(65536)))
 		}

@@ -53,7 +53,9 @@ func main() {
 			log.Fatalf("there is no suite %q", name)
 		}
 	}
-	fmt.Println("| Work | A tenth: time | CPU | memory | Large: time | CPU | memory | Growth of CPU |\n| --- | --- | --- | --- | --- | --- | --- | --- |")
+	fmt.Println(
+		"| Work | A tenth: time | CPU | memory | Large: time | CPU | memory | Growth of CPU |\n| --- | --- | --- | --- | --- | --- | --- | --- |",
+	)
 	for _, suite := range all {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), suite.name) {
 			continue

@@ -15,10 +15,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"brine/test/usage"
 )
 
 // site is a folder with the settings, trees and data of one master, minion and API, all on loopback.
@@ -156,7 +157,7 @@ func (s *site) timeOne(trial trial) error {
 	taken, output := figures{work: trial.work}, &counter{mark: []byte(trial.mark)}
 	for _, daemon := range s.daemons {
 		resetPeak(daemon.Process.Pid)
-		taken.cpu -= processorTime(daemon.Process.Pid)
+		taken.cpu -= usage.ProcessorTime(daemon.Process.Pid)
 	}
 	var err error
 	began := time.Now()
@@ -172,8 +173,8 @@ func (s *site) timeOne(trial trial) error {
 	}
 	taken.time = time.Since(began)
 	for _, daemon := range s.daemons {
-		taken.cpu += processorTime(daemon.Process.Pid)
-		taken.kilobytes += peakKilobytes(daemon.Process.Pid)
+		taken.cpu += usage.ProcessorTime(daemon.Process.Pid)
+		taken.kilobytes += usage.PeakKilobytes(daemon.Process.Pid)
 	}
 	s.figures = append(s.figures, taken)
 	if output.count != trial.count {
@@ -199,23 +200,4 @@ func (c *counter) Write(data []byte) (int, error) {
 
 func resetPeak(pid int) {
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", pid), []byte("5"), 0) // At worst the figure is too high.
-}
-
-func peakKilobytes(pid int) (kilobytes int64) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, after, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(after, &kilobytes)
-	return kilobytes
-}
-
-// processorTime adds up the time that a process's threads have run.
-func processorTime(pid int) (total time.Duration) {
-	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
-	for _, path := range paths {
-		text, _ := os.ReadFile(path)
-		first, _, _ := strings.Cut(string(text), " ")
-		nanoseconds, _ := strconv.ParseInt(first, 10, 64)
-		total += time.Duration(nanoseconds)
-	}
-	return total
 }

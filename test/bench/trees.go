@@ -129,7 +129,14 @@ func timePillar(s *site, megabytes int) error {
 		var text strings.Builder
 		text.WriteString(name + ":\n")
 		for j := range accountsPerFile {
-			fmt.Fprintf(&text, "  user%d:\n    uid: %d\n    shell: /bin/bash\n    groups: [staff, g%d]\n    settings:\n%s", j, j, j%97, s.lines(7, "      "))
+			fmt.Fprintf(
+				&text,
+				"  user%d:\n    uid: %d\n    shell: /bin/bash\n    groups: [staff, g%d]\n    settings:\n%s",
+				j,
+				j,
+				j%97,
+				s.lines(7, "      "),
+			)
 		}
 		if err := errors.Join(s.write("pillar/"+name+".sls", text.String()), s.write("states/"+name+".sls", pillarStates)); err != nil {
 			return err
@@ -147,7 +154,10 @@ func timePillar(s *site, megabytes int) error {
 	if err := errors.Join(s.writeTops(names), timeAll("masterless", local), s.serveFleet()); err != nil {
 		return err
 	}
-	return errors.Join(timeAll("through a master", remote), s.time(trial{"`pillar.items`, API", "client=local tgt=box fun=pillar.items", "/bin/bash", accounts}))
+	return errors.Join(
+		timeAll("through a master", remote),
+		s.time(trial{"`pillar.items`, API", "client=local tgt=box fun=pillar.items", "/bin/bash", accounts}),
+	)
 }
 
 func timeRecurse(s *site, files int) error {
@@ -156,7 +166,10 @@ func timeRecurse(s *site, files int) error {
 			return err
 		}
 	}
-	err := errors.Join(s.write("states/top.sls", "base: {'*': [copy]}\n"), s.write("states/copy.sls", "ROOT/out: {file.recurse: [source: salt://site, clean: true]}\n"))
+	err := errors.Join(
+		s.write("states/top.sls", "base: {'*': [copy]}\n"),
+		s.write("states/copy.sls", "ROOT/out: {file.recurse: [source: salt://site, clean: true]}\n"),
+	)
 	if err != nil {
 		return err
 	}

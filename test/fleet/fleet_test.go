@@ -109,7 +109,11 @@ func (m master) start(t *testing.T, root string, settings *value.Dict) *master {
 		"file_roots", value.DictOf("base", value.NewList(m.files)), "pillar_roots", &value.Dict{})
 	all.Update(settings)
 	started.daemon = startDaemon(t, config.Master, root, all)
-	started.Client = &operator.Client{Sockets: []string{operator.SocketPath(started.settings)}, Patience: time.Minute, Log: slog.New(slog.DiscardHandler)}
+	started.Client = &operator.Client{
+		Sockets:  []string{operator.SocketPath(started.settings)},
+		Patience: time.Minute,
+		Log:      slog.New(slog.DiscardHandler),
+	}
 	return started
 }
 

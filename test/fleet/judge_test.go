@@ -112,7 +112,8 @@ func (r *trial) judgeTarget(asked *askedJob, minion *victim, target job.Target) 
 	case target.State == job.StateNotStarted:
 		return outcome, nil
 	case !strings.Contains(value.Str(result.Value), "interrupted"):
-		if want := (job.Result{Value: fmt.Sprint(asked.number, " ", minion.id), Retcode: retcodeOf(asked.number, minion.id)}); result != want || notEnded != nil {
+		if want := (job.Result{Value: fmt.Sprint(asked.number, " ", minion.id), Retcode: retcodeOf(asked.number, minion.id)}); result != want ||
+			notEnded != nil {
 			return outcome, fmt.Errorf("the result is %v, and should be %v (%v)", result, want, notEnded) //nolint:errorlint // It may be nil.
 		}
 		return outcome, nil

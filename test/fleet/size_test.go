@@ -55,7 +55,13 @@ func TestLargeReturnArrivesWhole(t *testing.T) {
 			if storetest.Must(t, err); got != string(want) {
 				t.Errorf("%d bytes came back, and are not the %d that were printed", len(value.Str(got)), len(want))
 			}
-			t.Logf("%d MiB in %s; most memory: master %d MiB, minion %d MiB", len(want)>>20, time.Since(start), master.memory(t, "VmHWM")>>10, minion.memory(t, "VmHWM")>>10)
+			t.Logf(
+				"%d MiB in %s; most memory: master %d MiB, minion %d MiB",
+				len(want)>>20,
+				time.Since(start),
+				master.memory(t, "VmHWM")>>10,
+				minion.memory(t, "VmHWM")>>10,
+			)
 		})
 	}
 }
@@ -77,7 +83,14 @@ func TestLargeFileArrivesWhole(t *testing.T) {
 		writeNoise(t, source, size)
 		copied, start := filepath.Join(t.TempDir(), "copy"), time.Now()
 		storetest.Must(t, send(copied))
-		t.Logf("%s: %d MiB in %s; most memory: master %d MiB, minion %d MiB", name, size>>20, time.Since(start), master.memory(t, "VmHWM")>>10, minion.memory(t, "VmHWM")>>10)
+		t.Logf(
+			"%s: %d MiB in %s; most memory: master %d MiB, minion %d MiB",
+			name,
+			size>>20,
+			time.Since(start),
+			master.memory(t, "VmHWM")>>10,
+			minion.memory(t, "VmHWM")>>10,
+		)
 		if hashOf(t, copied) != hashOf(t, source) {
 			t.Errorf("the copy by %s differs", name)
 		}

@@ -40,10 +40,14 @@ type site struct {
 
 func startSite(t *testing.T) site {
 	port := storetest.FreePort()
-	started := startMaster(t, storetest.Folder(t), value.DictOf("job_silence_timeout", 3, "timeout", 3, "sharedsecret", password,
+	started := startMaster(t, storetest.Folder(t), value.DictOf(
+		"job_silence_timeout", 3,
+		"timeout", 3,
+		"sharedsecret", password,
 		"rest_cherrypy", value.DictOf("host", "127.0.0.1", "port", port, "disable_ssl", true),
 		"netapi_enable_clients", value.NewList("local", "runner", "wheel"),
-		"external_auth", value.DictOf("sharedsecret", value.DictOf("ops", value.NewList(".*", "@runner", "@wheel"), "guest", value.NewList("test.ping")))))
+		"external_auth", value.DictOf("sharedsecret", value.DictOf("ops", value.NewList(".*", "@runner", "@wheel"), "guest", value.NewList("test.ping"))),
+	))
 	opened := site{started, fmt.Sprintf("http://127.0.0.1:%d", port), started.Args[len(started.Args)-1]}
 	storetest.Start(t, &storetest.Process{Args: []string{os.Getenv(binaryVariable), "api", "-c", opened.folder}})
 	storetest.Eventually(t, time.Minute, func() error { return opened.post("/login", "ops", nil, new(any)) })

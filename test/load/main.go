@@ -21,6 +21,7 @@ import (
 	"brine/internal/fleet/operator"
 	"brine/internal/job"
 	"brine/internal/lang/value"
+	"brine/test/usage"
 )
 
 type options struct {
@@ -33,7 +34,12 @@ func main() {
 	flag.StringVar(&chosen.brine, "brine", "bin/brine", "the binary to run the masters from")
 	flag.StringVar(&chosen.folder, "folder", os.TempDir(), "where the masters keep their data")
 	flag.StringVar(&chosen.minionFolder, "minion-folder", "/dev/shm", "where the minions keep theirs")
-	flag.StringVar(&chosen.settings, "settings", "", "the absolute path of more settings for the masters; several need those of an empty PostgreSQL database")
+	flag.StringVar(
+		&chosen.settings,
+		"settings",
+		"",
+		"the absolute path of more settings for the masters; several need those of an empty PostgreSQL database",
+	)
 	flag.IntVar(&chosen.port, "port", 14505, "the masters' port on loopback; a cluster also uses the next")
 	flag.IntVar(&chosen.masters, "masters", 1, "how many masters to run")
 	flag.IntVar(&chosen.minions, "minions", 1000, "how many minions to run")
@@ -122,7 +128,7 @@ func (o options) awaitAll(ctx context.Context, client *operator.Client, what str
 func (o options) ping(ctx context.Context, masters []*master) error {
 	var times, before []time.Duration
 	for _, each := range masters {
-		before = append(before, each.processorTime())
+		before = append(before, usage.ProcessorTime(each.Process.Pid))
 	}
 	client := masters[0].client()
 	for range o.rounds {
@@ -145,8 +151,8 @@ func (o options) ping(ctx context.Context, masters []*master) error {
 	median, count := times[o.rounds/2], time.Duration(o.minions)
 	fmt.Printf("ping of all: %s, or %s a minion\n", median.Round(time.Millisecond), median/count)
 	for i, each := range masters {
-		used := (each.processorTime() - before[i]) / time.Duration(o.rounds) / count
-		fmt.Printf("  master %d used %s of CPU for each minion of the fleet, and has had at most %s\n", i+1, used, each.peakMemory())
+		used := (usage.ProcessorTime(each.Process.Pid) - before[i]) / time.Duration(o.rounds) / count
+		fmt.Printf("  master %d used %s of CPU for each minion of the fleet, and has had at most %d KiB\n", i+1, used, usage.PeakKilobytes(each.Process.Pid))
 	}
 	return nil
 }

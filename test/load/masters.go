@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -56,23 +55,4 @@ func (m *master) start(brine string) (err error) {
 
 func (m *master) client() *operator.Client {
 	return &operator.Client{Sockets: []string{operator.SocketPath(m.settings)}, Patience: time.Minute, Log: slog.Default()}
-}
-
-// processorTime adds up the time that the process's threads have run.
-func (m *master) processorTime() (total time.Duration) {
-	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", m.Process.Pid))
-	for _, path := range paths {
-		text, _ := os.ReadFile(path)
-		first, _, _ := strings.Cut(string(text), " ")
-		nanoseconds, _ := strconv.ParseInt(first, 10, 64)
-		total += time.Duration(nanoseconds)
-	}
-	return total
-}
-
-func (m *master) peakMemory() string {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.Process.Pid))
-	_, after, _ := strings.Cut(string(status), "VmHWM:")
-	line, _, _ := strings.Cut(after, "\n")
-	return strings.TrimSpace(line)
 }

@@ -30,8 +30,12 @@ func startMaster(m machine, files map[string]string) master {
 	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", started.program, "brine/cmd/brine").CombinedOutput(); err != nil {
 		m.t.Fatalf("%v\n%s", err, output)
 	}
-	files["../master"] = fmt.Sprintf("{id: master, root_dir: %s, interface: 127.0.0.1, brine_port: %d, auto_accept: true, enable_fqdns_grains: false, "+
-		"timeout: 2, gather_job_timeout: 2, job_silence_timeout: 12, file_roots: {base: [%[1]s/srv]}, pillar_roots: {}}", folder, port)
+	files["../master"] = fmt.Sprintf(
+		"{id: master, root_dir: %s, interface: 127.0.0.1, brine_port: %d, auto_accept: true, enable_fqdns_grains: false, "+
+			"timeout: 2, gather_job_timeout: 2, job_silence_timeout: 12, file_roots: {base: [%[1]s/srv]}, pillar_roots: {}}",
+		folder,
+		port,
+	)
 	for name, content := range files {
 		path := filepath.Join(folder, "srv", name)
 		storetest.Must(m.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)))

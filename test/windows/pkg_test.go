@@ -80,7 +80,10 @@ agent:
 
 	t.Log("A product that came before Brine is known by its code.")
 	storetest.Must(t, os.Remove(m.Path(remembered)))
-	m.contains(m.apply(installed, true, true), `{'agent': {'old': '1.0', 'new': '1.0', 'install status': 'already installed', 'registered name': 'Zeta Endpoint Sensor'`)
+	m.contains(
+		m.apply(installed, true, true),
+		`{'agent': {'old': '1.0', 'new': '1.0', 'install status': 'already installed', 'registered name': 'Zeta Endpoint Sensor'`,
+	)
 
 	t.Log("An upgrade takes yet another name.")
 	m.expect(0, "{'agent': '2.0'}", "pkg.list_upgrades")
@@ -110,8 +113,14 @@ broken:
   1.5: {full_name: Broken}`)
 	const nothing = "the installer exited with 0, but no product appeared in the registry"
 	m.expect(1, nothing, "pkg.install", "idle")
-	m.contains(m.apply("{idle: pkg.installed, fatal: pkg.installed, forged: pkg.installed, planned: pkg.installed, broken: pkg.installed}", false, false),
-		nothing, "exited with 1603", "00112233445566778899aabbccddeeff", `"use_scheduler"`, "packages.sls:7")
+	m.contains(
+		m.apply("{idle: pkg.installed, fatal: pkg.installed, forged: pkg.installed, planned: pkg.installed, broken: pkg.installed}", false, false),
+		nothing,
+		"exited with 1603",
+		"00112233445566778899aabbccddeeff",
+		`"use_scheduler"`,
+		"packages.sls:7",
+	)
 	m.expect(1, "packages.sls:7", "pkg.refresh_db")
 }
 
@@ -136,15 +145,25 @@ suite:
     install_flags: need=data\part.cab need=..\licence.txt "register=runtime,C Runtime,14"
     uninstall_flags: unregister=suite`, server.URL, sha256.Sum256([]byte(program))))
 
-	m.shows(`{% do salt.reg.delete_key_recursive('HKLM', 'SOFTWARE\\BrineRebootRequired') %}{{ salt.system.get_reboot_required_witnessed() }}`, "False")
+	m.shows(
+		`{% do salt.reg.delete_key_recursive('HKLM', 'SOFTWARE\\BrineRebootRequired') %}{{ salt.system.get_reboot_required_witnessed() }}`,
+		"False",
+	)
 	const states = `{web: pkg.installed, relay: pkg.installed, suite: {pkg.latest: [extra_install_flags: '"register=suite,Acme Office,7.1"']}}`
 	m.contains(m.apply(states, true, true), `'install status': 'success, reboot required'`, `'relay': {'old': '', 'new': '2'}`,
 		`'suite': {'old': '', 'new': '7.1', 'registered name': 'Acme Office'}`, `'C Runtime': {'old': '', 'new': '14'}`)
 	m.apply(states, true, false)
 	m.Write(t, tree+`suite\setup.exe`, program+"a later build")
-	m.shows(`{{ salt.system.get_reboot_required_witnessed() }} {{ salt.pkg.version('web', 'suite') }} {{ salt.pkg.list_upgrades() }} {{ salt.pkg.list_available('web') }}`,
-		`True {'web': '1.0', 'suite': '7.1'} {'suite': 'latest'} ['1.0']`)
-	m.expect(0, `{'suite': {'old': '7.1', 'new': '8', 'registered name': 'Acme Office'}}`, "pkg.upgrade", `extra_install_flags='"register=suite,Acme Office,8"'`)
+	m.shows(
+		`{{ salt.system.get_reboot_required_witnessed() }} {{ salt.pkg.version('web', 'suite') }} {{ salt.pkg.list_upgrades() }} {{ salt.pkg.list_available('web') }}`,
+		`True {'web': '1.0', 'suite': '7.1'} {'suite': 'latest'} ['1.0']`,
+	)
+	m.expect(
+		0,
+		`{'suite': {'old': '7.1', 'new': '8', 'registered name': 'Acme Office'}}`,
+		"pkg.upgrade",
+		`extra_install_flags='"register=suite,Acme Office,8"'`,
+	)
 	m.contains(m.apply("all: {pkg.removed: [pkgs: [web, relay, suite]]}", true, true), "success, reboot initiated")
 	m.expect(0, "{'C Runtime': '14', 'relay': '', 'suite': ''}", "pkg.version", "C Runtime", "relay", "suite")
 }
@@ -162,5 +181,8 @@ func TestChocolateyItself(t *testing.T) {
 	m.shows(`{{ salt.reg.set_value('HKCU', 'Environment', 'Path', 'C:/a;%ProgramData%\\chocolatey\\bin', 'REG_EXPAND_SZ') }}
 {{- salt.reg.set_value('HKCU', 'Environment', 'ChocolateyLastPathUpdate', '1') }}`, "TrueTrue")
 	m.holdToRules("choco: chocolatey.unbootstrapped", "chocolatey.chocolatey_version")
-	m.shows(`{{ salt.reg.read_value('HKCU', 'Environment', 'Path').vdata }} {{ salt.reg.value_exists('HKCU', 'Environment', 'ChocolateyLastPathUpdate') }}`, "C:/a False")
+	m.shows(
+		`{{ salt.reg.read_value('HKCU', 'Environment', 'Path').vdata }} {{ salt.reg.value_exists('HKCU', 'Environment', 'ChocolateyLastPathUpdate') }}`,
+		"C:/a False",
+	)
 }

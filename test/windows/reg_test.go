@@ -15,7 +15,15 @@ func TestRegistryStates(t *testing.T) {
 {% endfor %}
 raw: {reg.present: [name: '`+key+`', vname: raw, vtype: REG_BINARY, vdata: !!binary AP8=]}
 narrow: {reg.present: [name: '`+key+`\Deep', vname: bits, vdata: 32, use_32bit_registry: true]}`, list...)
-	m.contains(m.Run(t, "reg", "query", key).Stdout, "REG_EXPAND_SZ    %TEMP%", `REG_MULTI_SZ    a\02`, "REG_DWORD    0xffffffff", "REG_BINARY    6869", "REG_BINARY    00FF", "REG_NONE")
+	m.contains(
+		m.Run(t, "reg", "query", key).Stdout,
+		"REG_EXPAND_SZ    %TEMP%",
+		`REG_MULTI_SZ    a\02`,
+		"REG_DWORD    0xffffffff",
+		"REG_BINARY    6869",
+		"REG_BINARY    00FF",
+		"REG_NONE",
+	)
 	m.contains(m.Run(t, "reg", "query", `HKLM\SOFTWARE\Wow6432Node\Example\App\Deep`).Stdout, "bits    REG_SZ    32")
 	m.shows(`{% set key = 'SOFTWARE\\Example\\App' %}
 {{ salt.reg.read_value('HKLM', key).vdata }} {{ salt.reg.read_value('HKEY_LOCAL_MACHINE', key, 'wide').vdata }} {{ salt.reg.read_value('HKLM', key, 'no').comment }}
@@ -37,7 +45,10 @@ closed: {reg.present: [name: HKCU\a, win_inheritance: false]}`, false, false), "
 func TestRegistryFilesAndVolatileKeys(t *testing.T) {
 	m := newMachine(t)
 	m.Write(t, tree+"some.reg", "REGEDIT4\r\n\r\n[HKEY_CURRENT_USER\\Imported]\r\n\"count\"=dword:0000002a\r\n")
-	m.shows(`{{ salt.reg.import_file('salt://some.reg') }} {{ salt.reg.read_value('HKCU', 'Imported', 'count').vdata }} {{ salt.reg.set_value('HKCU', 'Brief', volatile=true) }}`, "True 42 True")
+	m.shows(
+		`{{ salt.reg.import_file('salt://some.reg') }} {{ salt.reg.read_value('HKCU', 'Imported', 'count').vdata }} {{ salt.reg.set_value('HKCU', 'Brief', volatile=true) }}`,
+		"True 42 True",
+	)
 	// Windows allows no lasting key below a volatile one.
 	m.expect(1, `HKCU\Brief\Lasting`, "reg.set_value", "HKCU", `Brief\Lasting`)
 }

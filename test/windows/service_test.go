@@ -12,10 +12,13 @@ import (
 
 func TestServices(t *testing.T) {
 	m := newSetUpMachine(t)
-	m.shows(`{% set made = salt.service.create('base', 'C:/Program Files/Setup/setup.exe', 'serve=base', display_name='The Base', description='Serves', start_type='disabled') %}
+	m.shows(
+		`{% set made = salt.service.create('base', 'C:/Program Files/Setup/setup.exe', 'serve=base', display_name='The Base', description='Serves', start_type='disabled') %}
 {{ made.BinaryPath }} {{ made.StartType }} {{ made.Status }} {{ made.Description }} {{ made.ServiceType }}
 {{ salt.service.get_service_name('the base') }} {{ 'base' in salt.service.get_all() }} {{ salt.service.available('BASE') }} {{ salt.service.status('none') }}`,
-		`"C:/Program Files/Setup/setup.exe" serve=base Disabled Stopped Serves ['Win32 Own Process']`, "{'The Base': 'base'} True True False")
+		`"C:/Program Files/Setup/setup.exe" serve=base Disabled Stopped Serves ['Win32 Own Process']`,
+		"{'The Base': 'base'} True True False",
+	)
 	info := []string{"service.info", "base"}
 
 	m.contains(m.apply("{base: service.running, none: service.running}", false, false), "it is disabled", "is not available")
@@ -25,8 +28,11 @@ func TestServices(t *testing.T) {
 	m.holdToRules("base: {service.dead: [enable: false]}", info...)
 	m.converge("base: service.enabled")
 	m.converge("base: service.disabled")
-	m.shows(`{{ salt.service.start('base') }} {{ salt.service.info('base').StartType }} {{ salt.service.status('b?se') }} {{ salt.service.stop('base') }}
-{{- salt.service.delete('base') }} {{ salt.service.missing('base') }}`, "True Manual {'base': True} TrueTrue True")
+	m.shows(
+		`{{ salt.service.start('base') }} {{ salt.service.info('base').StartType }} {{ salt.service.status('b?se') }} {{ salt.service.stop('base') }}
+{{- salt.service.delete('base') }} {{ salt.service.missing('base') }}`,
+		"True Manual {'base': True} TrueTrue True",
+	)
 }
 
 func TestTheServiceInstallsAndRestartsItself(t *testing.T) {
@@ -59,5 +65,9 @@ func TestAccounts(t *testing.T) {
 	m := newMachine(t)
 	name, _ := m.call("environ.get", "USERNAME")
 	m.expect(0, fmt.Sprint(name), "user.list_users")
-	m.contains(m.apply("{staff: group.present, ann: {user.present: [shell: /bin/sh, uid: 7]}}", false, false), "is not there", `cannot have "shell" or "uid"`)
+	m.contains(
+		m.apply("{staff: group.present, ann: {user.present: [shell: /bin/sh, uid: 7]}}", false, false),
+		"is not there",
+		`cannot have "shell" or "uid"`,
+	)
 }

@@ -143,7 +143,10 @@ func (a *agent) setup(_ context.Context, settings Settings) (Place, error) {
 		return Place{}, err
 	}
 	a.id, a.pillars = settings.ID, pillars{link: a.link, none: settings.NoPillar}
-	a.files = files.NewCache(filepath.Join(a.machine.Config.CacheDir(), "files"), func(_ context.Context, try func(*bus.Link) error) error { return try(a.link) })
+	a.files = files.NewCache(
+		filepath.Join(a.machine.Config.CacheDir(), "files"),
+		func(_ context.Context, try func(*bus.Link) error) error { return try(a.link) },
+	)
 	a.grains, err = a.machine.NewGrains(a.id)
 	folder, _ := os.Getwd()
 	return Place{Folder: folder}, err
@@ -180,7 +183,10 @@ func (a *agent) run(ctx context.Context, task Task) (job.Return, error) {
 func (a *agent) shell(ctx context.Context, script Script) (Output, error) {
 	ctx, env, done := a.begin(ctx, "", script.Surroundings)
 	defer done()
-	output, err := env.Exec(ctx, process.Command{Args: script.Args, Dir: script.Folder, Env: env.Environ.List(), Stdin: strings.NewReader(script.Stdin)})
+	output, err := env.Exec(
+		ctx,
+		process.Command{Args: script.Args, Dir: script.Folder, Env: env.Environ.List(), Stdin: strings.NewReader(script.Stdin)},
+	)
 	return Output{output.Code, output.Stdout, output.Stderr}, err
 }
 
@@ -220,7 +226,11 @@ func (p pillars) Compile(ctx context.Context, _ *call.Env, request call.PillarRe
 	if p.none {
 		return call.Pillar{Data: &value.Dict{}}, nil
 	}
-	rendered, err := wire.GetPillar.Call(ctx, p.link, wire.PillarQuery{Saltenv: request.Saltenv, Pillarenv: request.Pillarenv, Override: request.Override})
+	rendered, err := wire.GetPillar.Call(
+		ctx,
+		p.link,
+		wire.PillarQuery{Saltenv: request.Saltenv, Pillarenv: request.Pillarenv, Override: request.Override},
+	)
 	if err != nil {
 		return call.Pillar{}, errors.Join(errors.New("cannot get the pillar"), err)
 	}

@@ -106,8 +106,11 @@ func Run(ctx context.Context, env *call.Env, options Options) (Outcome, error) {
 		_, err := d.python(ctx, "show_inventory", "names", value.ListOf(d.names()))
 		return Outcome{}, err
 	}
-	request := job.Request{Calls: job.Calls{{Function: "pyinfra.deploy", Args: value.ListOf(options.What).Items, Kwargs: value.DictOf("dry", options.Dry)}},
-		Target: options.Inventory, TargetType: "inventory"}
+	request := job.Request{
+		Calls:      job.Calls{{Function: "pyinfra.deploy", Args: value.ListOf(options.What).Items, Kwargs: value.DictOf("dry", options.Dry)}},
+		Target:     options.Inventory,
+		TargetType: "inventory",
+	}
 	stored, err := record.Create(ctx, env.Config, options.User, request, d.names())
 	if err != nil {
 		return Outcome{}, err
@@ -139,7 +142,8 @@ func (d *Deploy) load(ctx context.Context) error {
 			return err
 		}
 		d.byName[added.Name] = added
-		if len(d.Limits) == 0 || slices.ContainsFunc(d.Limits, func(limit string) bool { return slices.Contains(added.Groups, limit) || glob.Match(limit, added.Name) }) {
+		if len(d.Limits) == 0 ||
+			slices.ContainsFunc(d.Limits, func(limit string) bool { return slices.Contains(added.Groups, limit) || glob.Match(limit, added.Name) }) {
 			added.index, d.hosts = len(d.hosts), append(d.hosts, added)
 		}
 	}

@@ -191,7 +191,12 @@ func (d *Deploy) wantsRetry(ctx context.Context, operation *operation, run *ops.
 	if err != nil || operation.RetryTest == nil {
 		return err != nil && !errors.Is(err, ops.ErrLost)
 	}
-	output := value.DictOf("stdout_lines", value.ListOf(run.Stdout), "stderr_lines", value.ListOf(run.Stderr), "executed", run.Changed, "host", operation.host.Name)
+	output := value.DictOf(
+		"stdout_lines", value.ListOf(run.Stdout),
+		"stderr_lines", value.ListOf(run.Stderr),
+		"executed", run.Changed,
+		"host", operation.host.Name,
+	)
 	again, _ := d.python(ctx, "invoke", "name", operation.host.Name, "reference", *operation.RetryTest, "args", value.NewList(output))
 	return value.Truthy(again)
 }

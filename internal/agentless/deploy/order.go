@@ -53,7 +53,9 @@ func order(hosts []*host) ([]step, error) {
 		}
 	}
 	if stuck := slices.IndexFunc(all, func(each *node) bool { return each.waiting > 0 }); stuck >= 0 {
-		return nil, errors.New(all[stuck].step[0].Place + ": the hosts reach this operation and others in different orders; in a loop, write `for x in host.loop(items)`")
+		return nil, errors.New(
+			all[stuck].step[0].Place + ": the hosts reach this operation and others in different orders; in a loop, write `for x in host.loop(items)`",
+		)
 	}
 	return steps, nil
 }

@@ -166,7 +166,9 @@ func (c *Client) prepare(ctx context.Context, host Host, connection *remote.Conn
 	serving.agent.Store(started)
 	task := agent.Task{JID: c.record.JID, Calls: c.request.Calls}
 	if host.Path != "" {
-		task.Surroundings.Env = []string{"PATH=" + strings.ReplaceAll(host.Path, "$PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")}
+		task.Surroundings.Env = []string{
+			"PATH=" + strings.ReplaceAll(host.Path, "$PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
+		}
 	}
 	return func() (job.Return, error) {
 		defer started.Close()
@@ -184,8 +186,10 @@ func (c *Client) prepare(ctx context.Context, host Host, connection *remote.Conn
 }
 
 func authorize(ctx context.Context, connection *remote.Connection, publicKey string) error {
-	script := fmt.Sprintf(`umask 077; k=%s; f=~/.ssh/authorized_keys; mkdir -p ~/.ssh && { grep -qxF "$k" "$f" 2>/dev/null || printf '\n%%s\n' "$k" >>"$f"; }`,
-		shellquote.Join(strings.TrimSpace(publicKey)))
+	script := fmt.Sprintf(
+		`umask 077; k=%s; f=~/.ssh/authorized_keys; mkdir -p ~/.ssh && { grep -qxF "$k" "$f" 2>/dev/null || printf '\n%%s\n' "$k" >>"$f"; }`,
+		shellquote.Join(strings.TrimSpace(publicKey)),
+	)
 	output, err := remote.Run(ctx, connection, script, nil)
 	if err == nil && output.Code != 0 {
 		err = errors.New("cannot deploy the key: " + output.Stderr)

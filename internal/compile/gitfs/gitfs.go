@@ -57,11 +57,23 @@ func (r *Repository) name() string {
 func (r *Repository) git(ctx context.Context, environment []string, args ...string) (string, error) {
 	// The address and the options may hold secrets, so they stay off the command line.
 	options := append([]string{"remote.origin.url", r.address}, r.options...)
-	environment = append(environment, "GIT_TERMINAL_PROMPT=0", "GIT_DIR="+filepath.Join(r.folder, "mirror"), fmt.Sprint("GIT_CONFIG_COUNT=", len(options)/2))
+	environment = append(
+		environment,
+		"GIT_TERMINAL_PROMPT=0",
+		"GIT_DIR="+filepath.Join(r.folder, "mirror"),
+		fmt.Sprint("GIT_CONFIG_COUNT=", len(options)/2),
+	)
 	for i := range len(options) / 2 {
-		environment = append(environment, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, options[2*i]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, options[2*i+1]))
+		environment = append(
+			environment,
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, options[2*i]),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, options[2*i+1]),
+		)
 	}
-	output, err := process.Run(ctx, process.Command{Args: append([]string{"git"}, args...), Dir: r.folder, Env: append(os.Environ(), environment...), Timeout: fetchTime})
+	output, err := process.Run(
+		ctx,
+		process.Command{Args: append([]string{"git"}, args...), Dir: r.folder, Env: append(os.Environ(), environment...), Timeout: fetchTime},
+	)
 	if err == nil && output.Code != 0 {
 		err = errors.New(strings.TrimSpace(strings.ReplaceAll(output.Stderr, r.address, r.name())))
 	}

@@ -76,7 +76,11 @@ func NewRemote(settings *config.Config, prefix, address string, listed value.Val
 		if !strings.HasPrefix(address, "https://") && !options.Insecure {
 			return nil, errors.New("a password is sent only over https, unless insecure_auth is set")
 		}
-		forGit = append(forGit, "http.extraHeader", "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(options.User+":"+options.Password)))
+		forGit = append(
+			forGit,
+			"http.extraHeader",
+			"Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(options.User+":"+options.Password)),
+		)
 	}
 	if options.Key != "" {
 		forGit = append(forGit, "core.sshCommand", shellquote.Join("ssh", "-o", "BatchMode=yes", "-o", "IdentitiesOnly=yes", "-i", options.Key))

@@ -72,7 +72,11 @@ func (r *run) renderFile(ctx context.Context, pick top.Pick, variables *value.Di
 	file, path, err := r.tree.ReadSLS(ctx, pick.Saltenv, pick.SLS)
 	if errors.Is(err, fs.ErrNotExist) {
 		if !pick.IgnoreMissing && len(r.files.Folders(pick.Saltenv)) > 0 {
-			r.fail(missingError{errors.New(pick.Position.String() + ": the pillar SLS '" + pick.SLS + "' is not available in env '" + pick.Saltenv + "'")})
+			r.fail(
+				missingError{
+					errors.New(pick.Position.String() + ": the pillar SLS '" + pick.SLS + "' is not available in env '" + pick.Saltenv + "'"),
+				},
+			)
 		}
 		return nil
 	}

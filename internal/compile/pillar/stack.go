@@ -171,7 +171,8 @@ func stackMerge(old, layer value.Value) (value.Value, error) {
 		base, _ := value.Items(old)
 		switch strategy {
 		case "remove":
-			return value.NewList(slices.DeleteFunc(slices.Clone(base), func(item value.Value) bool { return value.Contains(layer.Items, item) })...), nil
+			return value.NewList(
+				slices.DeleteFunc(slices.Clone(base), func(item value.Value) bool { return value.Contains(layer.Items, item) })...), nil
 		case "merge-first":
 			return value.NewList(slices.Concat(layer.Items, base)...), nil
 		}

@@ -88,7 +88,12 @@ func (r *Roots) chooseBackends(settings *config.Config) (err error) {
 			r.gitFirst = i == 0
 			r.Remotes, err = gitfs.Remotes(settings)
 		default:
-			return settings.Errorf("fileserver_backend", "the fileserver_backend %q %w, which has roots and gitfs", value.Str(backend), bind.ErrUnsupported)
+			return settings.Errorf(
+				"fileserver_backend",
+				"the fileserver_backend %q %w, which has roots and gitfs",
+				value.Str(backend),
+				bind.ErrUnsupported,
+			)
 		}
 	}
 	if len(backends) > 0 && !value.Contains(backends, "roots") {
@@ -190,7 +195,13 @@ func (r *Roots) Fetch(ctx context.Context, saltenv, name string) (call.Fetched, 
 			info, err := r.stat(folder, clean)
 			if err == nil && info.Mode().IsRegular() {
 				local := filepath.Join(folder.path, clean)
-				return call.Fetched{Local: local, Name: local, Mode: info.Mode(), Size: info.Size(), First: i == 0 && !slices.ContainsFunc(r.folders[saltenv], glob.IsPattern)}, nil
+				return call.Fetched{
+					Local: local,
+					Name:  local,
+					Mode:  info.Mode(),
+					Size:  info.Size(),
+					First: i == 0 && !slices.ContainsFunc(r.folders[saltenv], glob.IsPattern),
+				}, nil
 			}
 			// Passing over a file that cannot be read would quietly serve another in its place.
 			if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EIO) {

@@ -80,7 +80,14 @@ func (h *High) declare(into *block, entry value.Entry) {
 		h.failf(entry.Offset, "the ID %q has more than one `%s` state; give each its own ID", into.id, module)
 		return
 	}
-	declared := &declaration{block: into, module: module, function: function, offset: entry.Offset, functionAt: -1, args: make([]value.Entry, 0, len(items)+1)}
+	declared := &declaration{
+		block:      into,
+		module:     module,
+		function:   function,
+		offset:     entry.Offset,
+		functionAt: -1,
+		args:       make([]value.Entry, 0, len(items)+1),
+	}
 	for _, item := range items {
 		h.addItem(declared, item)
 	}

@@ -66,7 +66,11 @@ func (h *High) ApplyExtends() {
 		}
 		if extended == nil {
 			hint := cmp.Or(source.Suggest(extension.id, h.IDs()), "; is an include missing?")
-			h.failf(extension.offset, "%w", &MissingError{extension.id, "Cannot extend ID '" + extension.id + "': no state in this run has it" + hint})
+			h.failf(
+				extension.offset,
+				"%w",
+				&MissingError{extension.id, "Cannot extend ID '" + extension.id + "': no state in this run has it" + hint},
+			)
 			continue
 		}
 		for _, addition := range extension.declarations {
@@ -179,7 +183,11 @@ func (h *High) applyOne(finder *finder, declared *declaration, arg value.Entry) 
 			case "use_in":
 				borrowed = append(borrowed, lend(declared, target))
 			default:
-				h.appendReferences(target, strings.TrimSuffix(name, "_in"), reference{module: declared.module, name: declared.block.id, offset: wanted.offset})
+				h.appendReferences(
+					target,
+					strings.TrimSuffix(name, "_in"),
+					reference{module: declared.module, name: declared.block.id, offset: wanted.offset},
+				)
 			}
 		}
 	}

@@ -135,7 +135,15 @@ func (c *checker) findSource(ctx context.Context, step *sls.Step, position sourc
 		for i, entry := range entries {
 			paths[i] = entry.Path
 		}
-		c.Add(Error, position.Errorf("the source %s is not in the environment %q%s", strings.Join(alternatives, " or "), last.Saltenv, source.Suggest(last.Path, paths)))
+		c.Add(
+			Error,
+			position.Errorf(
+				"the source %s is not in the environment %q%s",
+				strings.Join(alternatives, " or "),
+				last.Saltenv,
+				source.Suggest(last.Path, paths),
+			),
+		)
 	}
 	return nil
 }

@@ -201,7 +201,8 @@ func allowsRunner(rules []value.Value, kind Kind, call job.Call) bool {
 	return slices.ContainsFunc(rules, func(rule value.Value) bool {
 		if scoped, ok := rule.(*value.Dict); ok {
 			inModule := job.Call{Function: name, Args: call.Args, Kwargs: call.Kwargs}
-			return allowsCall(scoped.At(string(kind)), call) || allowsCall(scoped.At(string(kind)+"s"), call) || allowsCall(scoped.At("@"+module), inModule)
+			return allowsCall(scoped.At(string(kind)), call) || allowsCall(scoped.At(string(kind)+"s"), call) ||
+				allowsCall(scoped.At("@"+module), inModule)
 		}
 		text, _ := rule.(string)
 		return text == string(kind) || text == string(kind)+"s" || text == "@"+module
@@ -215,7 +216,8 @@ func allowsCall(rule value.Value, call job.Call) bool {
 		return keys.MatchesRegex(rule, call.Function)
 	case *value.Dict:
 		for pattern, limits := range rule.All() {
-			if keys.MatchesRegex(value.Str(pattern), call.Function) && slices.ContainsFunc(value.OneOrMany(limits), func(limit value.Value) bool { return fits(limit, call) }) {
+			if keys.MatchesRegex(value.Str(pattern), call.Function) &&
+				slices.ContainsFunc(value.OneOrMany(limits), func(limit value.Value) bool { return fits(limit, call) }) {
 				return true
 			}
 		}

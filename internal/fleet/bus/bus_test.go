@@ -53,17 +53,22 @@ func newTestBus(t *testing.T) *testBus {
 		return false, ctx.Err()
 	})
 	var err error
-	made.Server, err = Listen(ServerOptions{Host: "127.0.0.1", Certificate: newCertificate(t), Log: slog.New(slog.DiscardHandler), Accept: func(peer *Peer) Handler {
-		made.peers <- peer
-		return routes.For(made)
-	}})
+	made.Server, err = Listen(
+		ServerOptions{Host: "127.0.0.1", Certificate: newCertificate(t), Log: slog.New(slog.DiscardHandler), Accept: func(peer *Peer) Handler {
+			made.peers <- peer
+			return routes.For(made)
+		}},
+	)
 	storetest.Must(t, err)
 	t.Cleanup(made.Close)
 	return made
 }
 
 func (b *testBus) tryDial(t *testing.T, certificate tls.Certificate) (*Link, error) {
-	link, err := Dial(t.Context(), DialOptions{Address: b.Addr().String(), Certificate: certificate, Verify: func(*x509.Certificate) error { return nil }})
+	link, err := Dial(
+		t.Context(),
+		DialOptions{Address: b.Addr().String(), Certificate: certificate, Verify: func(*x509.Certificate) error { return nil }},
+	)
 	if err == nil {
 		t.Cleanup(link.Close)
 	}
@@ -78,7 +83,9 @@ func (b *testBus) dial(t *testing.T) (*Link, *Peer) {
 
 // dialRaw connects as a minion that speaks NATS as it likes.
 func (b *testBus) dialRaw(t *testing.T, options ...nats.Option) (*nats.Conn, error) {
-	conn, err := nats.Connect(b.Addr().String(), append(options, nats.NoReconnect(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))...)
+	conn, err := nats.Connect(
+		b.Addr().String(),
+		append(options, nats.NoReconnect(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))...)
 	if err == nil {
 		t.Cleanup(conn.Close)
 	}
@@ -186,7 +193,12 @@ func TestAConnectionHasOnlyItsOwnSubjects(t *testing.T) {
 	_, err = echo.Call(t.Context(), victimLink, []byte("secret"))
 	storetest.Must(t, errors.Join(err, rogue.Flush()))
 	if len(overheard) > 0 || len(answered) > 0 || bus.asked.Load() != 2 {
-		t.Errorf("the rogue overheard %d messages and answered %d, and the master was asked %d times", len(overheard), len(answered), bus.asked.Load())
+		t.Errorf(
+			"the rogue overheard %d messages and answered %d, and the master was asked %d times",
+			len(overheard),
+			len(answered),
+			bus.asked.Load(),
+		)
 	}
 }
 

@@ -35,7 +35,11 @@ type limits struct {
 }
 
 func newLimits(pulled *semaphore.Weighted) *limits {
-	return &limits{requests: rate.NewLimiter(requestsPerSecond, requestsPerSecond), faults: rate.NewLimiter(faultsPerSecond, faultBurst), pulled: pulled}
+	return &limits{
+		requests: rate.NewLimiter(requestsPerSecond, requestsPerSecond),
+		faults:   rate.NewLimiter(faultsPerSecond, faultBurst),
+		pulled:   pulled,
+	}
 }
 
 // spend waits until the key may use this much more.

@@ -20,7 +20,10 @@ const (
 func (s *Server) Bundle(ctx context.Context, query wire.BundleQuery) ([][]byte, error) {
 	var contents [][]byte
 	for i, size := 0, 0; i < min(len(query.Paths), MaxBundle) && size < bus.PartSize; i++ {
-		content, _ := s.Part(ctx, wire.FileQuery{Saltenv: query.Saltenv, Path: query.Paths[i]}) // The minion asks again for it alone, and is told why.
+		content, _ := s.Part(
+			ctx,
+			wire.FileQuery{Saltenv: query.Saltenv, Path: query.Paths[i]},
+		) // The minion asks again for it alone, and is told why.
 		contents, size = append(contents, content), size+len(content)
 	}
 	return contents, nil

@@ -54,7 +54,9 @@ func TestOnlyAWholeReturnIsRead(t *testing.T) {
 		for _, data := range [][]byte{whole[:size], append(whole[:size:size], make([]byte, len(whole)-size)...)} {
 			storetest.Must(t, os.WriteFile(journal.entry(jid).path, data, 0o600))
 			found := adopt(t, journal)
-			if returned := found != nil && found.Return != nil; returned != (size == len(whole)) || returned && found.Return.Result() != (job.Result{Value: "done", Retcode: 3}) {
+			if returned := found != nil &&
+				found.Return != nil; returned != (size == len(whole)) ||
+				returned && found.Return.Result() != (job.Result{Value: "done", Retcode: 3}) {
 				t.Fatalf("%d of %d bytes gave %+v", size, len(whole), found)
 			}
 		}

@@ -138,7 +138,14 @@ func (t *tracker) announceOutcome(jid string, record *job.Job, target job.Target
 	}
 	t.hub.Publish("salt/job/"+jid+"/ret/"+target.Minion, len(target.Return.Data), func() *value.Dict {
 		result := target.Result()
-		data := value.DictOf("cmd", "_return", "jid", jid, "id", target.Minion, "return", result.Value, "retcode", result.Retcode, "success", result.Succeeded())
+		data := value.DictOf(
+			"cmd", "_return",
+			"jid", jid,
+			"id", target.Minion,
+			"return", result.Value,
+			"retcode", result.Retcode,
+			"success", result.Succeeded(),
+		)
 		if result.Outputter != "" {
 			data.Set("out", result.Outputter)
 		}
@@ -156,7 +163,8 @@ func (t *tracker) announceOutcome(jid string, record *job.Job, target job.Target
 // announceChange tells of a change that took effect. One that was refused or repeated has left an earlier time on its target.
 func (t *tracker) announceChange(proposed *proposal, open *run, stored job.Target) {
 	wanted := proposed.change.To
-	if !t.hub.HasListeners() || proposed.own || stored.State != wanted.State || stored.State.Open() || stored.Changed.Sub(wanted.Changed).Abs() > time.Microsecond {
+	if !t.hub.HasListeners() || proposed.own || stored.State != wanted.State || stored.State.Open() ||
+		stored.Changed.Sub(wanted.Changed).Abs() > time.Microsecond {
 		return
 	}
 	var record *job.Job

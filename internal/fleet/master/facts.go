@@ -98,7 +98,11 @@ func (d *door) pillar(ctx context.Context, query wire.PillarQuery) (rendered wir
 			reported, err = readGrains(id, query.Grains)
 		}
 		if err == nil {
-			rendered, err = d.packedPillar(ctx, reported, call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override})
+			rendered, err = d.packedPillar(
+				ctx,
+				reported,
+				call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override},
+			)
 		}
 		return err
 	})

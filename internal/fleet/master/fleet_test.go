@@ -53,8 +53,15 @@ func newFleet(t *testing.T, settings ...value.Value) *fleet {
 
 func startFleet(t testing.TB, settings ...value.Value) *fleet {
 	made := &fleet{TB: t, root: t.TempDir(), port: storetest.FreePort(), extra: func(*call.Registry) {}}
-	all := value.DictOf("root_dir", made.root, "id", "master", "interface", "127.0.0.1", "brine_port", made.port, "auto_accept", true,
-		"file_roots", value.DictOf("base", value.NewList(made.path("salt"))), "pillar_roots", value.DictOf("base", value.NewList(made.path("pillar"))))
+	all := value.DictOf(
+		"root_dir", made.root,
+		"id", "master",
+		"interface", "127.0.0.1",
+		"brine_port", made.port,
+		"auto_accept", true,
+		"file_roots", value.DictOf("base", value.NewList(made.path("salt"))),
+		"pillar_roots", value.DictOf("base", value.NewList(made.path("pillar"))),
+	)
 	all.Update(value.DictOf(settings...))
 	made.settings = config.New(made.root, config.Master, all)
 	made.start()
@@ -92,7 +99,14 @@ func (f *fleet) restart() {
 }
 
 func (f *fleet) minionSettings(id string, settings ...value.Value) *config.Config {
-	all := value.DictOf("root_dir", f.path(id), "id", id, "master", "127.0.0.1", "brine_port", f.port, "acceptance_wait_time", 0.05, "enable_fqdns_grains", false)
+	all := value.DictOf(
+		"root_dir", f.path(id),
+		"id", id,
+		"master", "127.0.0.1",
+		"brine_port", f.port,
+		"acceptance_wait_time", 0.05,
+		"enable_fqdns_grains", false,
+	)
 	all.Update(value.DictOf(settings...))
 	storetest.Must(f, os.MkdirAll(f.path(id), 0o700))
 	return config.New(f.path(id), config.Minion, all)
@@ -217,11 +231,14 @@ func (f *fleet) dial(key ed25519.PrivateKey) *puppet {
 	})
 	certificate, err := pki.Certificate(key)
 	storetest.Must(f, err)
-	made.Link, err = bus.Dial(f.Context(), bus.DialOptions{Address: fmt.Sprint("127.0.0.1:", f.port), Certificate: certificate, Handler: routes.For(made),
-		Verify: func(shown *x509.Certificate) error {
-			made.master = shown.PublicKey.(ed25519.PublicKey)
-			return nil
-		}})
+	made.Link, err = bus.Dial(
+		f.Context(),
+		bus.DialOptions{Address: fmt.Sprint("127.0.0.1:", f.port), Certificate: certificate, Handler: routes.For(made),
+			Verify: func(shown *x509.Certificate) error {
+				made.master = shown.PublicKey.(ed25519.PublicKey)
+				return nil
+			}},
+	)
 	storetest.Must(f, err)
 	f.Cleanup(made.Close)
 	return made

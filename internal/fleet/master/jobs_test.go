@@ -232,7 +232,13 @@ func TestRetentionSparesRunningJobs(t *testing.T) {
 
 func TestStoppingAJob(t *testing.T) {
 	f := newFleet(t)
-	f.write("salt/long.sls", fmt.Sprintf("wait:\n  cmd.run:\n    - name: trap 'touch %[1]s/warned; exit 0' TERM; touch %[1]s/began; sleep 60 & wait\nlater:\n  cmd.run:\n    - name: touch %[1]s/later\n", f.root))
+	f.write(
+		"salt/long.sls",
+		fmt.Sprintf(
+			"wait:\n  cmd.run:\n    - name: trap 'touch %[1]s/warned; exit 0' TERM; touch %[1]s/began; sleep 60 & wait\nlater:\n  cmd.run:\n    - name: touch %[1]s/later\n",
+			f.root,
+		),
+	)
 	stop := f.startMinion("m1", "process_count_max", 1)
 	exists := func(name string) bool { return os.Remove(f.path(name)) == nil }
 	for _, how := range []string{"saltutil.kill_job", "saltutil.term_job", "shutdown"} {

@@ -117,7 +117,15 @@ func (s *session) result(ctx context.Context, result wire.Result) (wire.None, er
 	}
 	stored, err := s.jobs.commit(ctx, changes...)
 	if err == nil && stored.State == job.StateUnknown {
-		s.log.Warn("dropped a return for a job that was pruned, or that did not target its sender", "jid", jid, "minion", s.id, "retcode", result.Return.Retcode)
+		s.log.Warn(
+			"dropped a return for a job that was pruned, or that did not target its sender",
+			"jid",
+			jid,
+			"minion",
+			s.id,
+			"retcode",
+			result.Return.Retcode,
+		)
 	}
 	return wire.None{}, err
 }

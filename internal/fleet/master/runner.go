@@ -107,7 +107,13 @@ func (d desk) recordRunner(ctx context.Context, request job.Call, id string) (*j
 		return nil, err
 	}
 	request.Function = runnerPrefix + request.Function
-	record := &job.Job{JID: d.jobs.nextJID(), User: d.user.Recorded(), Own: true, Master: d.jobs.master, Request: job.Request{Calls: job.Calls{request}, Target: id, TargetType: "list"}}
+	record := &job.Job{
+		JID:     d.jobs.nextJID(),
+		User:    d.user.Recorded(),
+		Own:     true,
+		Master:  d.jobs.master,
+		Request: job.Request{Calls: job.Calls{request}, Target: id, TargetType: "list"},
+	}
 	err := errors.Join(d.jobs.awaitRecovered(ctx), job.Foretell(ctx, record.JID))
 	if err == nil {
 		err = d.jobs.ledger.Create(ctx, record, []string{id})

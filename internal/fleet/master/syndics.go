@@ -170,8 +170,14 @@ func (s *session) request(_ context.Context, group wire.Group) (job.Request, err
 		return job.Request{}, s.notOpen(group.JID)
 	}
 	asked := record.Request
-	return job.Request{Calls: asked.Calls, Timeout: asked.Timeout, Gather: asked.Gather, WaitOffline: asked.WaitOffline, Attachments: asked.Attachments,
-		Metadata: value.DictOf("syndic_jid", record.JID, "syndic_user", record.User)}, nil
+	return job.Request{
+		Calls:       asked.Calls,
+		Timeout:     asked.Timeout,
+		Gather:      asked.Gather,
+		WaitOffline: asked.WaitOffline,
+		Attachments: asked.Attachments,
+		Metadata:    value.DictOf("syndic_jid", record.JID, "syndic_user", record.User),
+	}, nil
 }
 
 func (s *session) groupUpload(ctx context.Context, query wire.GroupUpload) ([]byte, error) {

@@ -108,14 +108,17 @@ func (m *Minion) connectNext(ctx context.Context) (*bus.Link, error) {
 	}
 	dialling, cancel := context.WithTimeoutCause(ctx, m.masters.next(), errors.New("it did not answer in time"))
 	defer cancel()
-	link, err := bus.Dial(dialling, bus.DialOptions{Address: m.masters.address(), Certificate: m.certificate, Handler: handler, Watchful: m.masters.several(),
-		Verify: func(certificate *x509.Certificate) error {
-			var ok bool
-			if master, ok = certificate.PublicKey.(ed25519.PublicKey); !ok {
-				return errors.New("what listens there is not a Brine master")
-			}
-			return pki.VerifyMaster(m.base.Config, certificate)
-		}})
+	link, err := bus.Dial(
+		dialling,
+		bus.DialOptions{Address: m.masters.address(), Certificate: m.certificate, Handler: handler, Watchful: m.masters.several(),
+			Verify: func(certificate *x509.Certificate) error {
+				var ok bool
+				if master, ok = certificate.PublicKey.(ed25519.PublicKey); !ok {
+					return errors.New("what listens there is not a Brine master")
+				}
+				return pki.VerifyMaster(m.base.Config, certificate)
+			}},
+	)
 	if err == nil {
 		if err = m.enrol(ctx, link, master); err != nil {
 			link.Close()
@@ -157,7 +160,9 @@ func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.Publi
 	case welcome.Refusal != "":
 		return &bus.Refusal{Reason: welcome.Refusal}
 	case m.masters.several() && !welcome.Clustered:
-		return bus.Refuse("it is not of a cluster, so no other master could take its jobs' returns; set cluster_id there, or name only one master here")
+		return bus.Refuse(
+			"it is not of a cluster, so no other master could take its jobs' returns; set cluster_id there, or name only one master here",
+		)
 	default:
 		return m.adoptSettings(welcome.Settings)
 	}

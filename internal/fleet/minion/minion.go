@@ -91,7 +91,15 @@ func New(machine *call.Machine) (*Minion, error) {
 	if err != nil {
 		return nil, err
 	}
-	minion := &Minion{WhenIdle: debug.FreeOSMemory, base: machine, settings: chosen, log: machine.Log, id: grains.MinionID(from), journal: journal.Of(from), held: map[string]bool{}}
+	minion := &Minion{
+		WhenIdle: debug.FreeOSMemory,
+		base:     machine,
+		settings: chosen,
+		log:      machine.Log,
+		id:       grains.MinionID(from),
+		journal:  journal.Of(from),
+		held:     map[string]bool{},
+	}
 	minion.machine.Store(machine)
 	minion.started.Path = filepath.Join(from.StateDir(), "started")
 	gathered, grainsErr := machine.NewGrains(minion.id)

@@ -318,7 +318,11 @@ func (t *task) runLast() {
 func (m *Minion) deliverAdopted(ctx context.Context, entry *journal.Entry) {
 	interrupted := entry.Return == nil
 	if interrupted {
-		entry.Finish(job.NewReturn(job.Verdict(job.Result{}, errors.New("the job was interrupted: the process that ran it ended. It may have made some of its changes"))))
+		entry.Finish(
+			job.NewReturn(
+				job.Verdict(job.Result{}, errors.New("the job was interrupted: the process that ran it ended. It may have made some of its changes")),
+			),
+		)
 	}
 	m.close(entry, m.send(ctx, entry, interrupted))
 }

@@ -92,7 +92,13 @@ type journalKey struct{}
 
 // once returns the id of the job that start makes, or that it made before the orchestration was interrupted.
 // part tells apart the jobs of one step.
-func once(ctx context.Context, jobs job.Store, step *call.Step, part string, start func(context.Context) (string, error)) (jid string, joined bool, err error) {
+func once(
+	ctx context.Context,
+	jobs job.Store,
+	step *call.Step,
+	part string,
+	start func(context.Context) (string, error),
+) (jid string, joined bool, err error) {
 	kept, durable := ctx.Value(journalKey{}).(*journal)
 	if !durable || step == nil {
 		jid, err = start(ctx)

@@ -107,7 +107,16 @@ type State struct {
 }
 
 func (a State) call(test bool) (job.Call, error) {
-	wanted := job.Call{Kwargs: given("saltenv", a.Saltenv, "pillar", a.Pillar, "pillarenv", a.Pillarenv, "exclude", a.Exclude, "queue", a.Queue, "concurrent", a.Concurrent)}
+	wanted := job.Call{
+		Kwargs: given(
+			"saltenv", a.Saltenv,
+			"pillar", a.Pillar,
+			"pillarenv", a.Pillarenv,
+			"exclude", a.Exclude,
+			"queue", a.Queue,
+			"concurrent", a.Concurrent,
+		),
+	}
 	if test || a.Test != nil {
 		wanted.Kwargs.Set("test", test)
 	}
@@ -272,7 +281,15 @@ type Cmd struct {
 func (a Cmd) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	outside := *env
 	outside.Step = nil // Whatever step this is in, the job is not that step's own.
-	jid, targets, err := Reach{Target: a.Target, TargetType: a.TargetType, Timeout: a.Timeout}.send(ctx, &outside, call.Written(a.Function, a.Args, a.Kwargs))
+	jid, targets, err := Reach{
+		Target:     a.Target,
+		TargetType: a.TargetType,
+		Timeout:    a.Timeout,
+	}.send(
+		ctx,
+		&outside,
+		call.Written(a.Function, a.Args, a.Kwargs),
+	)
 	if errors.Is(err, job.ErrNoMatch) {
 		err = nil
 	}

@@ -73,7 +73,14 @@ type Orchestrate struct {
 }
 
 func (a Orchestrate) call(function string) job.Call {
-	keywords := given("saltenv", a.Saltenv, "test", a.Test, "exclude", a.Exclude, "pillar", a.Pillar, "pillarenv", a.Pillarenv, "pillar_enc", a.PillarCode)
+	keywords := given(
+		"saltenv", a.Saltenv,
+		"test", a.Test,
+		"exclude", a.Exclude,
+		"pillar", a.Pillar,
+		"pillarenv", a.Pillarenv,
+		"pillar_enc", a.PillarCode,
+	)
 	// The state lock is about one machine's files, and orchestrations change other machines'.
 	keywords.Set("concurrent", true)
 	return job.Call{Function: function, Args: []value.Value{a.Mods}, Kwargs: keywords}

@@ -90,7 +90,15 @@ func Register(r *call.Registry) {
 	call.AddQuery[Masters](r, "manage.masters")
 	call.AddQuery[Versions](r, "manage.versions")
 	call.AddQuery[Present](r, "manage.present", "manage.list_state", "manage.joined", "manage.allowed", "manage.alived", "manage.reaped")
-	call.AddQuery[NotPresent](r, "manage.not_present", "manage.list_not_state", "manage.not_joined", "manage.not_allowed", "manage.not_alived", "manage.not_reaped")
+	call.AddQuery[NotPresent](
+		r,
+		"manage.not_present",
+		"manage.list_not_state",
+		"manage.not_joined",
+		"manage.not_allowed",
+		"manage.not_alived",
+		"manage.not_reaped",
+	)
 	call.AddQuery[CachedGrains](r, "cache.grains")
 	call.AddQuery[ShowPillar](r, "pillar.show_pillar")
 	call.AddFunction[Update](r, "fileserver.update", "git_pillar.update")

@@ -141,9 +141,13 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 }
 
 func planChange(env *call.Env, name, done string, edit func(Saved)) call.Plan {
-	return call.Plan{Comment: "Job " + name + " would be " + done, Changes: value.DictOf(name, done), Apply: func(ctx context.Context) (call.Report, error) {
-		return call.Report{Comment: "Job " + name + " was " + done}, change(ctx, env.Config, edit)
-	}}
+	return call.Plan{
+		Comment: "Job " + name + " would be " + done,
+		Changes: value.DictOf(name, done),
+		Apply: func(ctx context.Context) (call.Report, error) {
+			return call.Report{Comment: "Job " + name + " was " + done}, change(ctx, env.Config, edit)
+		},
+	}
 }
 
 // Changed ensures that a job is absent, enabled or disabled.

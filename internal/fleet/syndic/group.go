@@ -200,7 +200,11 @@ func (s *syndic) followOnce(kept *group, soFar *progress) error {
 			select {
 			case <-ticks:
 				beats.Lock()
-				_, _ = wire.BeatAll.Ask(following, s.above, wire.Group{JID: kept.Group.JID, Claim: kept.Group.Claim, Minions: soFar.stillWorking()}) // There will be another.
+				_, _ = wire.BeatAll.Ask(
+					following,
+					s.above,
+					wire.Group{JID: kept.Group.JID, Claim: kept.Group.Claim, Minions: soFar.stillWorking()},
+				) // There will be another.
 				beats.Unlock()
 			case <-following.Done():
 			}

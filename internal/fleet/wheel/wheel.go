@@ -64,7 +64,12 @@ func (a arguments) act(ctx context.Context, service operator.Service, action str
 		return keys.Show(all, globs, pki.PublicPEM), nil
 	}
 	to := map[string]keys.Status{"accept": keys.Accepted, "reject": keys.Rejected}[action]
-	included := map[keys.Status]bool{keys.Pending: true, keys.Accepted: a.IncludeAccepted, keys.Rejected: a.IncludeRejected, keys.Denied: a.IncludeDenied}
+	included := map[keys.Status]bool{
+		keys.Pending:  true,
+		keys.Accepted: a.IncludeAccepted,
+		keys.Rejected: a.IncludeRejected,
+		keys.Denied:   a.IncludeDenied,
+	}
 	chosen := slices.DeleteFunc(all, func(key keys.Key) bool {
 		return !keys.InGlobs(globs, key.ID) || to != "" && (!included[key.Status] || key.Status == to)
 	})

@@ -55,7 +55,11 @@ func System() *value.Dict {
 		"osversion", number, "osservicepack", servicePack, "kernel", "Windows", "kernelrelease", number, "kernelversion", number,
 		"nodename", node, "localhost", node, "ps", "tasklist.exe", "init", "Windows",
 		// This process's own variable would tell of an emulator.
-		"cpuarch", cmp.Or(machineText(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`, "PROCESSOR_ARCHITECTURE"), strings.ToUpper(runtime.GOARCH)),
+		"cpuarch",
+		cmp.Or(
+			machineText(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`, "PROCESSOR_ARCHITECTURE"),
+			strings.ToUpper(runtime.GOARCH),
+		),
 	))
 	return grains
 }

@@ -110,7 +110,12 @@ func (f *family) limit(flags uint32) error {
 	var pinned runtime.Pinner
 	pinned.Pin(limits)
 	defer pinned.Unpin()
-	_, err := windows.SetInformationJobObject(f.job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(limits)), uint32(unsafe.Sizeof(*limits)))
+	_, err := windows.SetInformationJobObject(
+		f.job,
+		windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(limits)),
+		uint32(unsafe.Sizeof(*limits)),
+	)
 	return err
 }
 

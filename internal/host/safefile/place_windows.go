@@ -97,7 +97,8 @@ func mknod(*Place, uint32, uint64) error { return errors.ErrUnsupported }
 func (p *Place) Rename(to *Place) error {
 	// A link to a folder is itself a folder, and Windows renames nothing over one of those.
 	source, obstacle := p.Info(), to.Info()
-	if source.Exists() && obstacle.IsLink() && !obstacle.Same(source) && (source.IsLink() || attributes(to.path())&windows.FILE_ATTRIBUTE_DIRECTORY != 0) {
+	if source.Exists() && obstacle.IsLink() && !obstacle.Same(source) &&
+		(source.IsLink() || attributes(to.path())&windows.FILE_ATTRIBUTE_DIRECTORY != 0) {
 		if err := to.Remove(); err != nil {
 			return err
 		}

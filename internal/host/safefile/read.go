@@ -1,11 +1,9 @@
 package safefile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"unsafe"
 
 	"brine/internal/lang/value"
@@ -42,14 +40,4 @@ func ReadText(path string) (string, error) {
 	}
 	defer file.Close()
 	return file.Text()
-}
-
-// Umask returns the mask that this process makes files with.
-func Umask() Mode {
-	mask := Mode(0o022)
-	status, _ := os.ReadFile("/proc/self/status")
-	if at := bytes.Index(status, []byte("Umask:")); at >= 0 {
-		_, _ = fmt.Sscanf(string(status[at:]), "Umask: %o", &mask)
-	}
-	return mask
 }

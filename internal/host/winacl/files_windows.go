@@ -61,7 +61,15 @@ func open(path string, access uint32) (windows.Handle, error) {
 		return 0, err
 	}
 	const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	return windows.CreateFile(name, access, shareAll, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+	return windows.CreateFile(
+		name,
+		access,
+		shareAll,
+		nil,
+		windows.OPEN_EXISTING,
+		windows.FILE_FLAG_BACKUP_SEMANTICS|windows.FILE_FLAG_OPEN_REPARSE_POINT,
+		0,
+	)
 }
 
 func read(path string) (*windows.SECURITY_DESCRIPTOR, error) {
@@ -120,7 +128,10 @@ func Read(path string) (Descriptor, error) {
 			return found, fmt.Errorf("%s has a conditional permission, which Brine cannot manage", path)
 		default:
 			account := accountOf((*windows.SID)(unsafe.Pointer(&entry.SidStart)))
-			found.Entries = append(found.Entries, Entry{account, entry.Header.AceType == windows.ACCESS_DENIED_ACE_TYPE, uint32(entry.Mask), entry.Header.AceFlags})
+			found.Entries = append(
+				found.Entries,
+				Entry{account, entry.Header.AceType == windows.ACCESS_DENIED_ACE_TYPE, uint32(entry.Mask), entry.Header.AceFlags},
+			)
 		}
 	}
 	return found, nil
@@ -231,7 +242,12 @@ func Private() (*windows.SecurityAttributes, error) {
 func CheckOwner(path string) error {
 	owner, err := Owner(path)
 	if err == nil && !Trusted(owner.SID) {
-		return fmt.Errorf(`%s belongs to %s, who could take over Brine through it: check what it holds, then run icacls "%s" /setowner *S-1-5-32-544 /t`, path, owner.Name, path)
+		return fmt.Errorf(
+			`%s belongs to %s, who could take over Brine through it: check what it holds, then run icacls "%s" /setowner *S-1-5-32-544 /t`,
+			path,
+			owner.Name,
+			path,
+		)
 	}
 	return err
 }

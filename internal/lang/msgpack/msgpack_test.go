@@ -110,7 +110,9 @@ func TestLimits(t *testing.T) {
 }
 
 func FuzzUnmarshal(f *testing.F) {
-	seed, _ := Marshal(newer{Name: "n", Added: []older{{Name: "a"}}, Any: value.NewList(1.5, new(big.Int).Lsh(big.NewInt(1), 80)), Dict: value.DictOf("k", nil)})
+	seed, _ := Marshal(
+		newer{Name: "n", Added: []older{{Name: "a"}}, Any: value.NewList(1.5, new(big.Int).Lsh(big.NewInt(1), 80)), Dict: value.DictOf("k", nil)},
+	)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = Unmarshal[newer](data)

@@ -38,7 +38,11 @@ func (r *Renderer) stages(input Input) ([]string, error) {
 		name, option, _ := strings.Cut(strings.TrimSpace(stage), " ")
 		switch allowed := r.settings.Allowed; {
 		case !slices.Contains(supported, name):
-			return nil, fmt.Errorf("the renderer %q is not supported: use jinja, yaml, json, gpg, py or text%s", name, source.Suggest(name, supported))
+			return nil, fmt.Errorf(
+				"the renderer %q is not supported: use jinja, yaml, json, gpg, py or text%s",
+				name,
+				source.Suggest(name, supported),
+			)
 		case slices.Contains(r.settings.Denied, name) || (len(allowed) > 0 && !slices.Contains(allowed, name)):
 			return nil, fmt.Errorf("renderer_whitelist or renderer_blacklist forbids the renderer %q", name)
 		case name == "jinja" && option != "" && strings.TrimSpace(option) != "-s":

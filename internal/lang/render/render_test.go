@@ -186,7 +186,11 @@ func TestExplodingTemplatesEnd(t *testing.T) {
 func TestPrintedDataReadsBackAsItself(t *testing.T) {
 	renderer := newRenderer(t, render.Settings{})
 	rapid.Check(t, func(check *rapid.T) {
-		data := value.NewList(rapid.String().Draw(check, "text"), rapid.Int().Draw(check, "int"), rapid.Float64Range(-1e300, 1e300).Draw(check, "float"))
+		data := value.NewList(
+			rapid.String().Draw(check, "text"),
+			rapid.Int().Draw(check, "int"),
+			rapid.Float64Range(-1e300, 1e300).Draw(check, "float"),
+		)
 		got, err := renderer.Text(t.Context(), tree{}, "jinja", snippet("{{ "+value.Repr(data)+" }}"))
 		if got != value.Repr(data) {
 			check.Fatalf("got %s, %v; want %s", got, err, value.Repr(data))

@@ -51,11 +51,14 @@ func TestFilters(t *testing.T) {
 }
 
 func drawValue(t *rapid.T, depth int) value.Value {
-	pieces := rapid.SampledFrom([]string{"a", "some words", " ", "\n", ":", "#", "-", "'", `"`, `\`, "1", ".", "no", "é", "\t", "\u2028", "[", ",", "<<"})
+	pieces := rapid.SampledFrom(
+		[]string{"a", "some words", " ", "\n", ":", "#", "-", "'", `"`, `\`, "1", ".", "no", "é", "\t", "\u2028", "[", ",", "<<"},
+	)
 	text := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(pieces), func(parts []string) string { return strings.Join(parts, "") }))
 	kind := rapid.IntRange(0, 3).Draw(t, "kind")
 	if depth == 0 || kind < 2 {
-		return rapid.OneOf(text.AsAny(), rapid.Int().AsAny(), rapid.Float64().AsAny(), rapid.SampledFrom([]any{nil, true, value.Bytes("\xff")})).Draw(t, "scalar")
+		return rapid.OneOf(text.AsAny(), rapid.Int().AsAny(), rapid.Float64().AsAny(), rapid.SampledFrom([]any{nil, true, value.Bytes("\xff")})).
+			Draw(t, "scalar")
 	}
 	list, dict := value.NewList(), value.NewDict(0)
 	for range rapid.IntRange(0, 4).Draw(t, "size") {

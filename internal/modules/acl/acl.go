@@ -156,7 +156,10 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	paths := Paths{[]value.Value{a.Name}, a.Recurse}
 	return call.Action{
-		Would: "Permissions will be applied for " + a.Who + ": " + a.Perms, Did: "Applied permissions for " + a.Who, Changes: changes, Predicted: true,
+		Would:     "Permissions will be applied for " + a.Who + ": " + a.Perms,
+		Did:       "Applied permissions for " + a.Who,
+		Changes:   changes,
+		Predicted: true,
 		Do: func(ctx context.Context) error {
 			if a.Force {
 				if _, err := (Wipe{paths}).Run(ctx, env); err != nil {

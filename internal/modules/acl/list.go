@@ -20,7 +20,13 @@ type Several struct {
 }
 
 // plan does the work of one state for each name. If any has work to do, all are planned again after prepare.
-func (s Several) plan(ctx context.Context, env *call.Env, key, perms string, prepare func(context.Context) error, state func(Subject) call.State) (call.Plan, error) {
+func (s Several) plan(
+	ctx context.Context,
+	env *call.Env,
+	key, perms string,
+	prepare func(context.Context) error,
+	state func(Subject) call.State,
+) (call.Plan, error) {
 	var states []call.State
 	pending := false
 	for _, who := range s.Names {

@@ -126,7 +126,12 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	file.Set(a.matches, a.Name+": "+wanted+comment)
 	subject := a.Name + " -> " + wanted
-	return call.Action{Would: "Alias " + subject + " is set to be added", Did: "Set email alias " + subject, Changes: value.DictOf("alias", a.Name), Do: save(env, file)}.Plan()
+	return call.Action{
+		Would:   "Alias " + subject + " is set to be added",
+		Did:     "Set email alias " + subject,
+		Changes: value.DictOf("alias", a.Name),
+		Do:      save(env, file),
+	}.Plan()
 }
 
 // Run implements call.Function.
@@ -145,7 +150,12 @@ func (a Absent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		return call.Plan{Comment: "Alias " + a.Name + " already absent"}, err
 	}
 	file.Lines = slices.DeleteFunc(file.Lines, a.matches)
-	return call.Action{Would: "Alias " + a.Name + " is set to be removed", Did: "Removed alias " + a.Name, Changes: value.DictOf("alias", a.Name), Do: save(env, file)}.Plan()
+	return call.Action{
+		Would:   "Alias " + a.Name + " is set to be removed",
+		Did:     "Removed alias " + a.Name,
+		Changes: value.DictOf("alias", a.Name),
+		Do:      save(env, file),
+	}.Plan()
 }
 
 // Run implements call.Function.

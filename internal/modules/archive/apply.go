@@ -92,7 +92,13 @@ func (e *extraction) extract(ctx context.Context) ([]string, error) {
 		}
 		args = unzipArgs(e.path, e.root+"/", options, e.Password)
 	default:
-		work := unpacker{archive: e.archive, env: e.env, root: e.root, keepOwners: e.format == "tar" && !e.tar.noSameOwner, keepModes: e.format == "tar" || e.ExtractPerms}
+		work := unpacker{
+			archive:    e.archive,
+			env:        e.env,
+			root:       e.root,
+			keepOwners: e.format == "tar" && !e.tar.noSameOwner,
+			keepModes:  e.format == "tar" || e.ExtractPerms,
+		}
 		names, err := work.run(ctx)
 		// Salt lists a tar's folders as tar does only when there are options.
 		for i := 0; e.format == "tar" && e.Options == "" && i < len(names); i++ {

@@ -324,7 +324,13 @@ func (a Unzip) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if a.RunAs != "" {
 		return nil, fmt.Errorf("runas, other than for archive.cmd_unzip, %w", bind.ErrUnsupported)
 	}
-	work := unpacker{archive: archive{path: a.File, format: "zip", password: a.Password}, env: env, root: a.Dest, keepModes: a.ExtractPerms, skip: a.Excludes}
+	work := unpacker{
+		archive:   archive{path: a.File, format: "zip", password: a.Password},
+		env:       env,
+		root:      a.Dest,
+		keepModes: a.ExtractPerms,
+		skip:      a.Excludes,
+	}
 	if _, err := work.list(ctx); err != nil {
 		return nil, err
 	}

@@ -97,7 +97,11 @@ func TestAZipWithAPassword(t *testing.T) {
 			t.Errorf("the password %s was accepted", password)
 		}
 	}
-	one := statetest.Case{State: "archive.extracted", Args: machine.Args("{name: $T/in, source: $T/a.zip, password: secret}"), Check: "diff -r app in/app; test -L in/app/link"}
+	one := statetest.Case{
+		State: "archive.extracted",
+		Args:  machine.Args("{name: $T/in, source: $T/a.zip, password: secret}"),
+		Check: "diff -r app in/app; test -L in/app/link",
+	}
 	if err := machine.Converge(one); err != nil {
 		t.Error(err)
 	}

@@ -138,7 +138,8 @@ func (a Extracted) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if err != nil {
 		return call.Plan{}, err
 	}
-	if missing || len(misfits) > 0 || a.Overwrite || a.SourceHashUpdate && len(previous) > 0 && work.digest.Digest != "" && string(previous) != work.digest.Digest {
+	if missing || len(misfits) > 0 || a.Overwrite ||
+		a.SourceHashUpdate && len(previous) > 0 && work.digest.Digest != "" && string(previous) != work.digest.Digest {
 		plan.Apply = func(ctx context.Context) (call.Report, error) { return work.apply(ctx, misfits) }
 		return plan, nil
 	}

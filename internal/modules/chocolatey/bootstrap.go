@@ -75,7 +75,12 @@ func (a Bootstrapped) Plan(ctx context.Context, env *call.Env) (call.Plan, error
 		printed, _ := result.Value.(*value.Dict)
 		version, err := presentVersion(ctx, env)
 		if err == nil && (version == nil || result.Retcode != 0) {
-			err = fmt.Errorf("the script did not install Chocolatey, and exited with %d: %s %s", result.Retcode, value.Str(printed.At("stdout")), value.Str(printed.At("stderr")))
+			err = fmt.Errorf(
+				"the script did not install Chocolatey, and exited with %d: %s %s",
+				result.Retcode,
+				value.Str(printed.At("stdout")),
+				value.Str(printed.At("stderr")),
+			)
 		}
 		if err != nil {
 			return call.Report{}, err
@@ -150,7 +155,8 @@ func forget(variables winreg.Key, homes []string, removed *value.List) error {
 			folders := strings.Split(value.Str(variable.Data()), ";")
 			kept := slices.DeleteFunc(slices.Clone(folders), func(folder string) bool {
 				folder = strings.ToLower(strings.TrimRight(folder, `\`))
-				return strings.HasSuffix(folder, `\chocolatey\bin`) || slices.ContainsFunc(homes, func(home string) bool { return strings.EqualFold(folder, filepath.Join(home, "bin")) })
+				return strings.HasSuffix(folder, `\chocolatey\bin`) ||
+					slices.ContainsFunc(homes, func(home string) bool { return strings.EqualFold(folder, filepath.Join(home, "bin")) })
 			})
 			if len(kept) == len(folders) {
 				continue

@@ -90,7 +90,12 @@ func (a Install) install(ctx context.Context, env *call.Env, downgrade bool) (sa
 	if err := a.check(ctx, env); err != nil {
 		return said{}, err
 	}
-	return a.run(ctx, env, "install", options{}.when(a.AllowMultiple, "--allow-multiple").when(downgrade, "--allow-downgrade").with("--execution-timeout", a.Timeout))
+	return a.run(
+		ctx,
+		env,
+		"install",
+		options{}.when(a.AllowMultiple, "--allow-multiple").when(downgrade, "--allow-downgrade").with("--execution-timeout", a.Timeout),
+	)
 }
 
 // Run implements call.Function.

@@ -61,7 +61,8 @@ func TestPowerShellCommands(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got, code := inPwsh(t, "cmd.run_all", "", each.text)
 			stdout, stderr := got.(*value.Dict).At("stdout"), value.Str(got.(*value.Dict).At("stderr"))
-			if code != each.code || stdout != each.stdout || !strings.Contains(stderr, each.stderr) || each.stderr == "" && stderr != "" || strings.Contains(stderr, "Brine") {
+			if code != each.code || stdout != each.stdout || !strings.Contains(stderr, each.stderr) || each.stderr == "" && stderr != "" ||
+				strings.Contains(stderr, "Brine") {
 				t.Errorf("got %s", value.Repr(got))
 			}
 		})

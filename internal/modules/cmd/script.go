@@ -86,7 +86,13 @@ func (a Script) execute(ctx context.Context, env *call.Env) (outcome, error) {
 }
 
 // withProgram runs a command line made from the path of a private, temporary copy of a program.
-func (o Options) withProgram(ctx context.Context, env *call.Env, content io.Reader, suffix string, line func(path string) (value.Value, error)) (outcome, error) {
+func (o Options) withProgram(
+	ctx context.Context,
+	env *call.Env,
+	content io.Reader,
+	suffix string,
+	line func(path string) (value.Value, error),
+) (outcome, error) {
 	var who process.Command
 	if err := o.identify(ctx, env, &who); err != nil {
 		return outcome{}, err

@@ -81,7 +81,10 @@ func cmdLine(shell, text string) (string, error) {
 	line := `"` + shell + `" /d /s /c "` + text + `"`
 	switch {
 	case strings.ContainsAny(text, "\r\n"):
-		return "", fmt.Errorf("a command of several lines %w under cmd.exe, which would run only the first: join them with &&, or use cmd.script", bind.ErrUnsupported)
+		return "", fmt.Errorf(
+			"a command of several lines %w under cmd.exe, which would run only the first: join them with &&, or use cmd.script",
+			bind.ErrUnsupported,
+		)
 	case utf8.RuneCountInString(line) > maxLine:
 		return "", fmt.Errorf("a command of over %d characters %w under cmd.exe: use cmd.script or `shell: powershell`", maxLine, bind.ErrUnsupported)
 	}

@@ -124,7 +124,12 @@ func (a GetDir) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 }
 
 // eachBelow visits what a folder of the file server holds, and returns the paths that visit gives.
-func eachBelow(ctx context.Context, env *call.Env, source fetch.Source, visit func(entry call.FileEntry, source fetch.Source, isEmpty bool) (string, error)) (value.Value, error) {
+func eachBelow(
+	ctx context.Context,
+	env *call.Env,
+	source fetch.Source,
+	visit func(entry call.FileEntry, source fetch.Source, isEmpty bool) (string, error),
+) (value.Value, error) {
 	folder, inTree := source.InTree(env)
 	if !inTree {
 		return nil, fmt.Errorf("%q is not a salt:// address", source.Address)
@@ -136,7 +141,11 @@ func eachBelow(ctx context.Context, env *call.Env, source fetch.Source, visit fu
 	}
 	paths := value.NewList()
 	for _, entry := range entries {
-		path, err := visit(entry, fetch.Source{Address: "salt://" + filepath.ToSlash(filepath.Join(folder.Path, entry.Path)), Saltenv: folder.Saltenv}, !occupied[entry.Path])
+		path, err := visit(
+			entry,
+			fetch.Source{Address: "salt://" + filepath.ToSlash(filepath.Join(folder.Path, entry.Path)), Saltenv: folder.Saltenv},
+			!occupied[entry.Path],
+		)
 		if err != nil {
 			return nil, err
 		}

@@ -72,7 +72,12 @@ func (e edit) plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	} else if outcome == added {
 		outcome = "added"
 	}
-	return call.Action{Would: subject + " is set to be " + outcome, Did: subject + " " + outcome, Changes: value.DictOf(e.user, e.name), Do: save}.Plan()
+	return call.Action{
+		Would:   subject + " is set to be " + outcome,
+		Did:     subject + " " + outcome,
+		Changes: value.DictOf(e.user, e.name),
+		Do:      save,
+	}.Plan()
 }
 
 func (e edit) run(ctx context.Context, env *call.Env) (value.Value, error) {
@@ -319,7 +324,9 @@ func (a File) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		return call.Plan{Comment: subject + " is in the correct state"}, err
 	}
 	return call.Action{
-		Would: subject + " is set to be updated", Did: subject + " was updated", Changes: value.DictOf("diff", diff.Unified(cmp.Or(have, "\n"), wanted)),
-		Do: func(ctx context.Context) error { return write(ctx, env, a.User, wanted) },
+		Would:   subject + " is set to be updated",
+		Did:     subject + " was updated",
+		Changes: value.DictOf("diff", diff.Unified(cmp.Or(have, "\n"), wanted)),
+		Do:      func(ctx context.Context) error { return write(ctx, env, a.User, wanted) },
 	}.Plan()
 }

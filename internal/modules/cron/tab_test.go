@@ -11,8 +11,11 @@ func TestAJobThatWasSetReadsBackAsPresent(t *testing.T) {
 		state := Present{
 			Entry:    Entry{Name: rapid.StringMatching(`[a-z/][a-z =#%"\t]{0,12}`).Draw(t, "command")},
 			Schedule: Schedule{Minute: rapid.SampledFrom([]string{"", "0", "*/5", "random", "5:20"}).Draw(t, "minute")},
-			Notes:    Notes{Commented: rapid.Bool().Draw(t, "commented"), Comment: rapid.Ptr(rapid.StringMatching(`[a-z #\n]{0,9}`), true).Draw(t, "comment")},
-			Special:  rapid.SampledFrom([]string{"", "@daily"}).Draw(t, "special"),
+			Notes: Notes{
+				Commented: rapid.Bool().Draw(t, "commented"),
+				Comment:   rapid.Ptr(rapid.StringMatching(`[a-z #\n]{0,9}`), true).Draw(t, "comment"),
+			},
+			Special: rapid.SampledFrom([]string{"", "@daily"}).Draw(t, "special"),
 		}
 		change := state.edit(rapid.StringMatching(`[a-z]{0,3}`).Draw(t, "identifier")).change
 		table := parse("1 1 * * * mine\n")

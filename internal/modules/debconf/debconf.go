@@ -189,7 +189,10 @@ func (a GetSelections) Run(ctx context.Context, env *call.Env) (value.Value, err
 	byOwner := &value.Dict{}
 	for _, each := range answers {
 		if each.text != "" || a.FetchEmpty {
-			byOwner.Set(each.owner, value.NewList(append(value.OneOrMany(byOwner.At(each.owner)), value.NewList(each.question, each.kind, each.text))...))
+			byOwner.Set(
+				each.owner,
+				value.NewList(append(value.OneOrMany(byOwner.At(each.owner)), value.NewList(each.question, each.kind, each.text))...),
+			)
 		}
 	}
 	return byOwner, err

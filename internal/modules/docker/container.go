@@ -134,12 +134,17 @@ func (a ContainerStopped) Plan(ctx context.Context, env *call.Env) (call.Plan, e
 		return call.Unchanged("All specified containers are not running")
 	}
 	names := strings.Join(changes.Names(), ", ")
-	return call.Pending("The following container(s) will be stopped: "+names, "The following container(s) were stopped: "+names, changes, func(ctx context.Context) (err error) {
-		for _, name := range changes.Names() {
-			err = errors.Join(err, daemon.post(ctx, path("container", name, withTimeout("stop", a.ShutdownTimeout)), nil))
-		}
-		return err
-	})
+	return call.Pending(
+		"The following container(s) will be stopped: "+names,
+		"The following container(s) were stopped: "+names,
+		changes,
+		func(ctx context.Context) (err error) {
+			for _, name := range changes.Names() {
+				err = errors.Join(err, daemon.post(ctx, path("container", name, withTimeout("stop", a.ShutdownTimeout)), nil))
+			}
+			return err
+		},
+	)
 }
 
 // Inspect returns all that the daemon knows of a container, an image, a network or a volume.

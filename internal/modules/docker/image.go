@@ -141,10 +141,15 @@ func (a ImageAbsent) Plan(ctx context.Context, env *call.Env) (call.Plan, error)
 		return call.Unchanged("Image " + strings.Join(a.Images, ", ") + " is not present")
 	}
 	subject := "Image " + strings.Join(present, ", ")
-	return call.Pending(subject+" will be removed", subject+" was removed", value.DictOf("Tags", value.ListOf(present)), func(ctx context.Context) (err error) {
-		for _, name := range present {
-			err = errors.Join(err, daemon.remove(ctx, path("image", name, "")+"?force="+strconv.FormatBool(a.Force)))
-		}
-		return err
-	})
+	return call.Pending(
+		subject+" will be removed",
+		subject+" was removed",
+		value.DictOf("Tags", value.ListOf(present)),
+		func(ctx context.Context) (err error) {
+			for _, name := range present {
+				err = errors.Join(err, daemon.remove(ctx, path("image", name, "")+"?force="+strconv.FormatBool(a.Force)))
+			}
+			return err
+		},
+	)
 }

@@ -113,7 +113,11 @@ type NetworkPresent struct {
 }
 
 func (a NetworkPresent) wanted() (network, error) {
-	wanted := network{Name: a.Name, NetworkSettings: a.NetworkSettings, IPAM: addressing{Driver: cmp.Or(a.AddressDriver, "default"), Options: a.AddressOptions}}
+	wanted := network{
+		Name:            a.Name,
+		NetworkSettings: a.NetworkSettings,
+		IPAM:            addressing{Driver: cmp.Or(a.AddressDriver, "default"), Options: a.AddressOptions},
+	}
 	if a.Subnet != "" {
 		wanted.IPAM.Config = []Pool{a.Pool}
 	} else if a.Range != "" || a.Gateway != "" || a.Reserved != nil {
@@ -197,7 +201,10 @@ func (a NetworkPresent) create(ctx context.Context, daemon engine, held *network
 	places, err := daemon.dissolve(ctx, held)
 	if err == nil {
 		if err = daemon.post(ctx, "/networks/create", wanted); err != nil {
-			err = errors.Join(err, daemon.post(ctx, "/networks/create", network{Name: held.Name, NetworkSettings: held.NetworkSettings, IPAM: held.IPAM}))
+			err = errors.Join(
+				err,
+				daemon.post(ctx, "/networks/create", network{Name: held.Name, NetworkSettings: held.NetworkSettings, IPAM: held.IPAM}),
+			)
 		}
 	}
 	if a.Reconnect || err != nil {
@@ -221,8 +228,13 @@ func (a NetworkAbsent) Plan(ctx context.Context, env *call.Env) (call.Plan, erro
 	if held == nil {
 		return call.Unchanged("Network '" + a.Name + "' already absent")
 	}
-	return call.Pending("Network '"+a.Name+"' will be removed", "Removed network '"+a.Name+"'", value.DictOf("removed", true), func(ctx context.Context) error {
-		_, err := daemon.dissolve(ctx, held)
-		return err
-	})
+	return call.Pending(
+		"Network '"+a.Name+"' will be removed",
+		"Removed network '"+a.Name+"'",
+		value.DictOf("removed", true),
+		func(ctx context.Context) error {
+			_, err := daemon.dissolve(ctx, held)
+			return err
+		},
+	)
 }

@@ -149,7 +149,8 @@ func (a ContainerRunning) networkChanges(held *container) *value.Dict {
 		if place, on := held.NetworkSettings.Networks[name]; on {
 			// The daemon adds the container's short id and host name as aliases.
 			place.Aliases = slices.DeleteFunc(slices.Clone(place.Aliases), func(alias string) bool {
-				return !slices.Contains(a.Networks[name].Aliases, alias) && (strings.HasPrefix(held.ID, alias) || alias == held.Config.Hostname || alias == a.Name)
+				return !slices.Contains(a.Networks[name].Aliases, alias) &&
+					(strings.HasPrefix(held.ID, alias) || alias == held.Config.Hostname || alias == a.Name)
 			})
 			old = place.comparable()
 		}
@@ -290,8 +291,12 @@ func (a ContainerRunning) Watch(ctx context.Context, env *call.Env, _ []string) 
 	if err != nil {
 		return call.Plan{}, err
 	}
-	return call.Foreseen("Signal "+a.WatchAction+" would be sent to container", "Sent signal "+a.WatchAction+" to container", value.DictOf("signal", a.WatchAction),
+	return call.Foreseen(
+		"Signal "+a.WatchAction+" would be sent to container",
+		"Sent signal "+a.WatchAction+" to container",
+		value.DictOf("signal", a.WatchAction),
 		func(ctx context.Context) error {
 			return daemon.post(ctx, path("container", a.Name, "kill?signal="+url.QueryEscape(a.WatchAction)), nil)
-		})
+		},
+	)
 }

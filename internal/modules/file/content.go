@@ -270,7 +270,14 @@ func (i *Inline) content(ctx context.Context, env *call.Env, templating Templati
 		text = strings.TrimRight(text, "\n")
 	}
 	if templating.Template != "" {
-		text, err = fetch.RenderInline(ctx, env, string(templating.Template), "contents", text, fetch.Variables(templating.Defaults, templating.Context))
+		text, err = fetch.RenderInline(
+			ctx,
+			env,
+			string(templating.Template),
+			"contents",
+			text,
+			fetch.Variables(templating.Defaults, templating.Context),
+		)
 	}
 	if text = linefile.Native(text); err == nil && i.Encoding != "" {
 		text, err = charset.Encode(text, i.Encoding, i.EncodingErrors)

@@ -81,7 +81,14 @@ func copyOver(from, to string, meta safefile.Meta) error {
 	draft := safefile.DraftBeside(to)
 	err := inOrder(
 		func() error {
-			return treeCopy{keepLinks: true, followTop: true, owner: safefile.Meta{UID: meta.UID, GID: meta.GID, Access: meta.Access}}.run(from, draft)
+			return treeCopy{
+				keepLinks: true,
+				followTop: true,
+				owner:     safefile.Meta{UID: meta.UID, GID: meta.GID, Access: meta.Access},
+			}.run(
+				from,
+				draft,
+			)
 		},
 		func() error { return safefile.SetMeta(draft, false, meta) },
 		func() error { return moveOver(draft, to) },

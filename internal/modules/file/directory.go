@@ -225,7 +225,13 @@ func (a Directory) below(path string, perms Perms) Subtree {
 	if !a.recurses("group") {
 		perms.GID = nil
 	}
-	below := Subtree{Root: path, Folders: perms, Files: perms.WithMode(cmp.Or(a.FileMode, perms.Mode)), maxDepth: a.MaxDepth, follow: a.FollowSymlinks}
+	below := Subtree{
+		Root:     path,
+		Folders:  perms,
+		Files:    perms.WithMode(cmp.Or(a.FileMode, perms.Mode)),
+		maxDepth: a.MaxDepth,
+		follow:   a.FollowSymlinks,
+	}
 	if !a.recurses("mode") {
 		below.Folders.Mode, below.Files.Mode = nil, nil
 	}

@@ -100,7 +100,10 @@ func TestCachedAndNotCachedConverge(t *testing.T) {
 	url, _ := serve(t)
 	machine := newMachine(t)
 	for state, args := range []string{"source_hash: " + newDigest, ""} {
-		one := statetest.Case{State: []string{"file.cached", "file.not_cached"}[state], Args: machine.Args("{name: '" + url + "/good', " + args + "}")}
+		one := statetest.Case{
+			State: []string{"file.cached", "file.not_cached"}[state],
+			Args:  machine.Args("{name: '" + url + "/good', " + args + "}"),
+		}
 		one.Check = fmt.Sprintf("test $(find ../var -name good | wc -l) = %d", 1-state)
 		if err := machine.Converge(one); err != nil {
 			t.Errorf("%s: %v", one.State, err)

@@ -143,7 +143,8 @@ func (l LineEdit) add(lines []string) ([]string, error) {
 	before, beforeErr := anchor(lines, "before", l.Before)
 	after, afterErr := anchor(lines, "after", l.After)
 	isThere := func(at int) bool {
-		return at >= 0 && at < len(lines) && slices.Contains([]string{withoutLineEnd(*l.Content), withoutLineEnd(l.beside(lines[at]))}, withoutLineEnd(lines[at]))
+		return at >= 0 && at < len(lines) &&
+			slices.Contains([]string{withoutLineEnd(*l.Content), withoutLineEnd(l.beside(lines[at]))}, withoutLineEnd(lines[at]))
 	}
 	both := before >= 0 && after >= 0
 	switch {

@@ -100,7 +100,10 @@ func (a Mknod) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 			return safefile.At(path, false, func(place *safefile.Place) error { return place.Mknod(kind.fileType, device, perms.Meta) })
 		}
 		apply := func(context.Context) (call.Report, error) {
-			return reportUnless(inOrder(ownerKnown, create), call.Report{Comment: title + " created", Changes: value.DictOf("new", title+" created.")})
+			return reportUnless(
+				inOrder(ownerKnown, create),
+				call.Report{Comment: title + " created", Changes: value.DictOf("new", title+" created.")},
+			)
 		}
 		return call.Plan{Comment: title + " is set to be created", Apply: apply}, nil
 	case have.Type != kind.fileType || a.Type != "p" && have.Node != device:
@@ -108,7 +111,13 @@ func (a Mknod) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	case have.Has(perms.Meta):
 		return call.Unchanged(title + " is in the correct state")
 	}
-	return change(title+" would be updated", title+" updated", perms.Changes(have), ownerKnown, func() error { return safefile.SetMeta(path, false, perms.Meta) })
+	return change(
+		title+" would be updated",
+		title+" updated",
+		perms.Changes(have),
+		ownerKnown,
+		func() error { return safefile.SetMeta(path, false, perms.Meta) },
+	)
 }
 
 // Run implements call.Function.

@@ -68,7 +68,12 @@ func (a RetentionSchedule) Plan(context.Context, *call.Env) (call.Plan, error) {
 		return value.ListOf(names)
 	}
 	changes := value.DictOf("retained", descending(retained), "deleted", descending(deleted), "ignored", descending(ignored))
-	return change(fmt.Sprintf(summary, "would have been", a.Name), fmt.Sprintf(summary, "were", a.Name), changes, func() error { return removeEach(paths) })
+	return change(
+		fmt.Sprintf(summary, "would have been", a.Name),
+		fmt.Sprintf(summary, "were", a.Name),
+		changes,
+		func() error { return removeEach(paths) },
+	)
 }
 
 // choose keeps, for each rule, the oldest backup of each of the latest periods.

@@ -70,8 +70,11 @@ func (a Tidied) Plan(context.Context, *call.Env) (call.Plan, error) {
 		return call.Plan{}, err
 	}
 	a.TimeComparison, a.Operator, a.Only = strings.ToLower(a.TimeComparison), strings.ToUpper(a.Operator), strings.ToLower(a.Only)
-	if !slices.Contains([]string{"atime", "ctime", "mtime"}, a.TimeComparison) || a.Operator != "OR" && a.Operator != "AND" || !slices.Contains([]string{"", "age", "size"}, a.Only) {
-		return call.Plan{}, errors.New("time_comparison must be atime, ctime or mtime, age_size_logical_operator AND or OR, and age_size_only age or size")
+	if !slices.Contains([]string{"atime", "ctime", "mtime"}, a.TimeComparison) || a.Operator != "OR" && a.Operator != "AND" ||
+		!slices.Contains([]string{"", "age", "size"}, a.Only) {
+		return call.Plan{}, errors.New(
+			"time_comparison must be atime, ctime or mtime, age_size_logical_operator AND or OR, and age_size_only age or size",
+		)
 	}
 	var doomed []string
 	err = walkUpward(root, func(path string, info safefile.Info) error {

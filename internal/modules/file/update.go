@@ -74,7 +74,12 @@ func (u *update) plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	// A copy keeps the far more common plan with nothing to do off the heap.
 	planned := *u
 	apply := func(ctx context.Context) (call.Report, error) { return planned.apply(ctx, env) }
-	return call.Plan{Comment: "The file " + u.path + " is set to be changed", Changes: changes, Apply: apply, OnlyWrites: !u.have.Exists() || u.difference != ""}, nil
+	return call.Plan{
+		Comment:    "The file " + u.path + " is set to be changed",
+		Changes:    changes,
+		Apply:      apply,
+		OnlyWrites: !u.have.Exists() || u.difference != "",
+	}, nil
 }
 
 func (u *update) observe() error {

@@ -240,7 +240,10 @@ func (a Latest) finish(ctx context.Context, local repo, wanted goal) error {
 	case err != nil || right:
 	case wanted.isBranch():
 		// --set-upstream-to refuses a branch that a shallow clone does not follow.
-		err = errors.Join(local.do(ctx, "config", "branch."+branch+".remote", a.Remote), local.do(ctx, "config", "branch."+branch+".merge", wanted.ref))
+		err = errors.Join(
+			local.do(ctx, "config", "branch."+branch+".remote", a.Remote),
+			local.do(ctx, "config", "branch."+branch+".merge", wanted.ref),
+		)
 	default:
 		err = local.do(ctx, "branch", "--unset-upstream")
 	}

@@ -109,7 +109,12 @@ func (p path) set(env *call.Env, item value.Value, remove, force bool) (edit, er
 // replace is set that also needs force to replace a list or dict, or to put one over a plain value.
 func (p path) replace(env *call.Env, item value.Value, remove, force bool) (edit, error) {
 	if old, exists := p.read(env); exists && !force && !value.Equal(old, item) && (!value.Hashable(old) || old != nil && !value.Hashable(item)) {
-		return edit{}, fmt.Errorf("the grain %q is %s, and force=True is needed to replace it with %s", p.Name, bind.Describe(old), bind.Describe(item))
+		return edit{}, fmt.Errorf(
+			"the grain %q is %s, and force=True is needed to replace it with %s",
+			p.Name,
+			bind.Describe(old),
+			bind.Describe(item),
+		)
 	}
 	return p.set(env, item, remove, force)
 }

@@ -80,13 +80,22 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 			hosts.remove(address, names)
 			note("removed", address, a.Name)
 		default:
-			warnings = append(warnings, fmt.Sprintf("Host %s also has the address %s. Add that to 'ip', or remove it with 'clean: True'.", a.Name, address))
+			warnings = append(
+				warnings,
+				fmt.Sprintf("Host %s also has the address %s. Add that to 'ip', or remove it with 'clean: True'.", a.Name, address),
+			)
 		}
 	}
 	if changes.Len() == 0 {
 		return call.Plan{Comment: a.subject() + " already present", Warnings: warnings}, nil
 	}
-	plan, err := call.Action{Would: a.subject() + " would be set", Did: a.subject() + " was set", Changes: changes, Predicted: true, Do: hosts.save}.Plan()
+	plan, err := call.Action{
+		Would:     a.subject() + " would be set",
+		Did:       a.subject() + " was set",
+		Changes:   changes,
+		Predicted: true,
+		Do:        hosts.save,
+	}.Plan()
 	plan.Warnings = warnings
 	return plan, err
 }
@@ -108,7 +117,12 @@ func (a Absent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if !found {
 		return call.Plan{Comment: a.subject() + " already absent"}, err
 	}
-	return call.Action{Would: a.subject() + " needs to be removed", Did: a.subject() + " was removed", Changes: value.DictOf("host", a.Name), Do: hosts.save}.Plan()
+	return call.Action{
+		Would:   a.subject() + " needs to be removed",
+		Did:     a.subject() + " was removed",
+		Changes: value.DictOf("host", a.Name),
+		Do:      hosts.save,
+	}.Plan()
 }
 
 // Only ensures that an address has exactly some names.

@@ -87,8 +87,9 @@ func (t Table) look(ctx context.Context, env *call.Env, name string) (found chai
 // has reports whether a chain has a rule. A rule that names a chain or a set which does not exist is not there.
 func (t Table) has(ctx context.Context, env *call.Env, chain string, rule []string) (bool, error) {
 	output, err := env.Command(ctx, process.Command{Args: t.command(append([]string{"-C", chain}, rule...)...)})
-	missing := output.Code == 1 || output.Code == 2 && slices.ContainsFunc([]string{"does not exist", "doesn't exist", "Couldn't load target", "is not a chain"},
-		func(phrase string) bool { return strings.Contains(output.Stderr, phrase) })
+	missing := output.Code == 1 ||
+		output.Code == 2 && slices.ContainsFunc([]string{"does not exist", "doesn't exist", "Couldn't load target", "is not a chain"},
+			func(phrase string) bool { return strings.Contains(output.Stderr, phrase) })
 	if err == nil && output.Code != 0 && !missing {
 		err = fmt.Errorf("%s exited with %d: %s", t.Family.program(), output.Code, strings.TrimSpace(output.Stderr))
 	}
@@ -186,7 +187,12 @@ func (a Append) planRule(ctx context.Context, env *call.Env, verb string) (call.
 	case present:
 		return call.Unchanged(fmt.Sprintf("%s already set (%s) for %s", subject, shown, a.Family))
 	}
-	return a.plan(env, fmt.Sprintf("%s needs to be set (%s) for %s", subject, shown, a.Family), fmt.Sprintf("Set %s to: %s for %s", subject, shown, a.Family), command)
+	return a.plan(
+		env,
+		fmt.Sprintf("%s needs to be set (%s) for %s", subject, shown, a.Family),
+		fmt.Sprintf("Set %s to: %s for %s", subject, shown, a.Family),
+		command,
+	)
 }
 
 func (a Append) planRules(ctx context.Context, env *call.Env, verb string) (call.Plan, error) {
@@ -212,20 +218,25 @@ func (a Append) planRules(ctx context.Context, env *call.Env, verb string) (call
 	if pending == nil {
 		return call.Unchanged(strings.Join(comments, "\n"))
 	}
-	return call.Pending(strings.Join(comments, "\n"), "The rules have been changed", value.DictOf("locale", changed), func(ctx context.Context) error {
-		// Each rule moves the positions of the rest, so each is planned again in its turn.
-		for _, rule := range pending {
-			env.Changed()
-			plan, err := rule.planRule(ctx, env, verb)
-			if err == nil {
-				_, err = call.Execute(ctx, plan)
+	return call.Pending(
+		strings.Join(comments, "\n"),
+		"The rules have been changed",
+		value.DictOf("locale", changed),
+		func(ctx context.Context) error {
+			// Each rule moves the positions of the rest, so each is planned again in its turn.
+			for _, rule := range pending {
+				env.Changed()
+				plan, err := rule.planRule(ctx, env, verb)
+				if err == nil {
+					_, err = call.Execute(ctx, plan)
+				}
+				if err != nil {
+					return err
+				}
 			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+			return nil
+		},
+	)
 }
 
 // ChainPresent ensures that a chain exists.
@@ -286,7 +297,12 @@ func (a SetPolicy) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if found.policy == a.Policy {
 		return call.Unchanged(subject + " already set to " + a.Policy)
 	}
-	return a.plan(env, subject+" needs to be set to "+a.Policy, fmt.Sprintf("Set default policy for %s to %s family %s", a.Chain, a.Policy, a.Family), a.command("-P", a.Chain, a.Policy))
+	return a.plan(
+		env,
+		subject+" needs to be set to "+a.Policy,
+		fmt.Sprintf("Set default policy for %s to %s family %s", a.Chain, a.Policy, a.Family),
+		a.command("-P", a.Chain, a.Policy),
+	)
 }
 
 // Flush ensures that a chain or a table has no rules.

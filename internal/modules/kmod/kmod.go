@@ -74,7 +74,12 @@ type Modules struct {
 }
 
 // plan calls decide for each module, which edits the boot list and returns the command that is needed, if any.
-func (m Modules) plan(ctx context.Context, env *call.Env, done string, decide func(module string, isLoaded bool, boot *linefile.File) []string) (call.Plan, error) {
+func (m Modules) plan(
+	ctx context.Context,
+	env *call.Env,
+	done string,
+	decide func(module string, isLoaded bool, boot *linefile.File) []string,
+) (call.Plan, error) {
 	if m.Mods == nil {
 		m.Mods = []string{m.Name}
 	}

@@ -168,7 +168,15 @@ func (Active) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	mounts, err := active(ctx, env)
 	listed := &value.Dict{}
 	for _, each := range mounts {
-		listed.Set(each.point, value.DictOf("device", each.device, "alt_device", each.device, "fstype", each.kind, "opts", value.ListOf(strings.Split(each.options, ","))))
+		listed.Set(
+			each.point,
+			value.DictOf(
+				"device", each.device,
+				"alt_device", each.device,
+				"fstype", each.kind,
+				"opts", value.ListOf(strings.Split(each.options, ",")),
+			),
+		)
 	}
 	return listed, err
 }

@@ -37,7 +37,14 @@ func parse(line string) (entry, bool) {
 		return entry{}, false
 	}
 	fields = append(fields, "", "", "")
-	return entry{unescape(fields[0]), cleanPoint(fields[1]), fields[2], unescape(cmp.Or(fields[3], "defaults")), cmp.Or(fields[4], "0"), cmp.Or(fields[5], "0")}, true
+	return entry{
+		unescape(fields[0]),
+		cleanPoint(fields[1]),
+		fields[2],
+		unescape(cmp.Or(fields[3], "defaults")),
+		cmp.Or(fields[4], "0"),
+		cmp.Or(fields[5], "0"),
+	}, true
 }
 
 func (e entry) String() string {
@@ -192,7 +199,10 @@ func (a FstabPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error
 			if err := file.Save(); err != nil {
 				return call.Report{}, err
 			}
-			report := call.Report{Comment: a.File + " entry written in " + a.Config, Changes: value.DictOf("persist", strings.Replace(change, updated, "change", 1))}
+			report := call.Report{
+				Comment: a.File + " entry written in " + a.Config,
+				Changes: value.DictOf("persist", strings.Replace(change, updated, "change", 1)),
+			}
 			_, mounted, err := activeAt(ctx, env, a.File)
 			if err == nil && change == added && a.Mount && !mounted && a.Type != "swap" {
 				err = Runner{}.mount(ctx, env, wanted, false)

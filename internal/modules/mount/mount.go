@@ -203,7 +203,8 @@ func (a Mounted) isDevice(ctx context.Context, env *call.Env, have entry) (bool,
 	}
 	// The kernel lists a FUSE device without its "helper#", and a file system in memory under any name.
 	wanted := strings.TrimRight(devicePath(ctx, env, a.Device[strings.IndexByte(a.Device, '#')+1:]), "/")
-	if wanted == strings.TrimRight(devicePath(ctx, env, have.device), "/") || have.kind == a.Fstype && !strings.ContainsAny(a.Device+have.device, "/=:") {
+	if wanted == strings.TrimRight(devicePath(ctx, env, have.device), "/") ||
+		have.kind == a.Fstype && !strings.ContainsAny(a.Device+have.device, "/=:") {
 		return true, nil
 	}
 	for _, pattern := range a.DeviceNameRegex {

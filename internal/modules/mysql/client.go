@@ -189,7 +189,15 @@ func (a account) quoted() string { return literal(a.user) + "@" + literal(a.host
 
 // credentials returns an account's plugin and what it stores, or nil if there is no such account.
 func (c Connection) credentials(ctx context.Context, env *call.Env, who account) ([]string, error) {
-	rows, err := c.rows(ctx, env, fmt.Sprintf("SELECT plugin, COALESCE(authentication_string, '') FROM mysql.user WHERE User = %s AND Host = LOWER(%s)", literal(who.user), literal(who.host)))
+	rows, err := c.rows(
+		ctx,
+		env,
+		fmt.Sprintf(
+			"SELECT plugin, COALESCE(authentication_string, '') FROM mysql.user WHERE User = %s AND Host = LOWER(%s)",
+			literal(who.user),
+			literal(who.host),
+		),
+	)
 	if len(rows) == 0 {
 		return nil, err
 	}

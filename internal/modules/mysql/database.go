@@ -18,7 +18,11 @@ type DatabaseAbsent struct {
 
 // findDatabase returns a database's character set and collation, or nil if there is none.
 func (c Connection) findDatabase(ctx context.Context, env *call.Env, name string) ([]string, error) {
-	rows, err := c.rows(ctx, env, "SELECT DEFAULT_CHARACTER_SET_NAME, DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = "+literal(name))
+	rows, err := c.rows(
+		ctx,
+		env,
+		"SELECT DEFAULT_CHARACTER_SET_NAME, DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = "+literal(name),
+	)
 	if len(rows) == 0 {
 		return nil, err
 	}
@@ -36,7 +40,12 @@ func (a DatabaseAbsent) Plan(ctx context.Context, env *call.Env) (call.Plan, err
 	case a.Name == "mysql":
 		return call.Plan{}, errors.New("the database mysql holds the accounts, and is never removed")
 	}
-	return call.Pending(subject+" is present and needs to be removed", subject+" has been removed", value.DictOf(a.Name, "Absent"), a.action(env, "DROP DATABASE "+identifier(a.Name)))
+	return call.Pending(
+		subject+" is present and needs to be removed",
+		subject+" has been removed",
+		value.DictOf(a.Name, "Absent"),
+		a.action(env, "DROP DATABASE "+identifier(a.Name)),
+	)
 }
 
 // Run implements call.Function.
@@ -67,11 +76,21 @@ func (a DatabasePresent) Plan(ctx context.Context, env *call.Env) (call.Plan, er
 	case err != nil:
 		return call.CannotLook(err)
 	case found == nil:
-		return call.Pending(subject+" is not present and needs to be created", "The database "+a.Name+" has been created", value.DictOf(a.Name, "Present"), a.action(env, "CREATE"+statement))
+		return call.Pending(
+			subject+" is not present and needs to be created",
+			"The database "+a.Name+" has been created",
+			value.DictOf(a.Name, "Present"),
+			a.action(env, "CREATE"+statement),
+		)
 	case satisfies(found[0], a.CharacterSet) && satisfies(found[1], a.Collate):
 		return call.Unchanged(subject + " is already present")
 	}
-	return call.Pending(subject+" is going to be updated", subject+" has been updated", value.DictOf(a.Name, "Updated"), a.action(env, "ALTER"+statement))
+	return call.Pending(
+		subject+" is going to be updated",
+		subject+" has been updated",
+		value.DictOf(a.Name, "Updated"),
+		a.action(env, "ALTER"+statement),
+	)
 }
 
 // satisfies compares character sets or collations. Servers report utf8 as utf8mb3.

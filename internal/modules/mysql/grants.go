@@ -266,7 +266,12 @@ func (a GrantsPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, erro
 	if statements == nil {
 		return call.Unchanged(subject + " is already present")
 	}
-	return call.Pending("MySQL grant "+a.Name+" is set to be created", subject+" has been added", value.DictOf(a.Name, "Present"), a.action(env, statements...))
+	return call.Pending(
+		"MySQL grant "+a.Name+" is set to be created",
+		subject+" has been added",
+		value.DictOf(a.Name, "Present"),
+		a.action(env, statements...),
+	)
 }
 
 // revocable returns those of some privileges that the user has. USAGE is the lack of any.

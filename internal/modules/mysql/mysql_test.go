@@ -38,7 +38,10 @@ func TestAgainstAServer(t *testing.T) {
 	m.Settle("mysql_grants.present", "{name: g, grant: 'select (id, NOTE), update(id)', database: old_db.items, user: app}")
 	m.Settle("mysql_grants.present", "{name: g, grant: delete, database: old_db.items, user: app, revoke_first: true}")
 	m.Returns("mysql.grant_exists", "{grant: select (id), database: old_db.items, user: app}", "False")
-	m.Settle("mysql_grants.present", "{name: g, grant: 'replication client, replication slave', database: '*.*', user: app, ssl_option: [{SSL: true}]}")
+	m.Settle(
+		"mysql_grants.present",
+		"{name: g, grant: 'replication client, replication slave', database: '*.*', user: app, ssl_option: [{SSL: true}]}",
+	)
 	m.Settle("mysql_grants.present", "{name: g, grant: select, database: '`old%`.*', user: app, escape: false}")
 	m.Settle("mysql_grants.absent", "{name: g, grant: all privileges, database: '*.*', user: app}")
 	m.Returns("mysql.user_grants", "{user: app}", "['GRANT USAGE ON *.* TO `app`@`localhost`', ")

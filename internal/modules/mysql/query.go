@@ -115,17 +115,21 @@ func (a QueryState) plan(ctx context.Context, env *call.Env, read func(context.C
 			return call.Blocked(fmt.Errorf("the database %s is not present", a.Database))
 		}
 	}
-	return call.Plan{Comment: "Query would execute, " + would, Changes: value.DictOf("query", change), Apply: func(ctx context.Context) (call.Report, error) {
-		query, err := read(ctx)
-		if err != nil {
-			return call.Report{}, err
-		}
-		result, err := Query{a.Database, query, a.Connection}.result(ctx, env)
-		if err != nil {
-			return call.Report{}, err
-		}
-		return call.Report{Comment: value.Repr(result), Changes: value.DictOf("query", change)}, a.store(ctx, env, grain, result)
-	}}, nil
+	return call.Plan{
+		Comment: "Query would execute, " + would,
+		Changes: value.DictOf("query", change),
+		Apply: func(ctx context.Context) (call.Report, error) {
+			query, err := read(ctx)
+			if err != nil {
+				return call.Report{}, err
+			}
+			result, err := Query{a.Database, query, a.Connection}.result(ctx, env)
+			if err != nil {
+				return call.Report{}, err
+			}
+			return call.Report{Comment: value.Repr(result), Changes: value.DictOf("query", change)}, a.store(ctx, env, grain, result)
+		},
+	}, nil
 }
 
 func (a QueryState) store(ctx context.Context, env *call.Env, grain string, result *value.Dict) error {

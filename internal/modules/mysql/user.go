@@ -100,13 +100,22 @@ func (a UserPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error)
 	case err != nil:
 		return call.Plan{}, err
 	case credentials == nil:
-		return call.Pending(fmt.Sprintf("User %s is set to be added", who), fmt.Sprintf("The user %s has been added", who), value.DictOf(a.Name, "Present"), a.action(env, "CREATE"+user))
+		return call.Pending(
+			fmt.Sprintf("User %s is set to be added", who),
+			fmt.Sprintf("The user %s has been added", who),
+			value.DictOf(a.Name, "Present"),
+			a.action(env, "CREATE"+user),
+		)
 	case !a.matches(ctx, env, credentials):
 		if a.passwordless() {
 			done = "cleared"
 		}
-		return call.Pending(fmt.Sprintf("Password for user %s is set to be %s", who, done), fmt.Sprintf("Password for user %s has been %s", who, done),
-			value.DictOf(a.Name, "Updated"), a.action(env, "ALTER"+user))
+		return call.Pending(
+			fmt.Sprintf("Password for user %s is set to be %s", who, done),
+			fmt.Sprintf("Password for user %s has been %s", who, done),
+			value.DictOf(a.Name, "Updated"),
+			a.action(env, "ALTER"+user),
+		)
 	case a.passwordless():
 		return call.Unchanged(fmt.Sprintf("User %s is already present with passwordless login", who))
 	}
@@ -133,7 +142,12 @@ func (a UserAbsent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 	case credentials == nil:
 		return call.Unchanged(subject + " is not present, so it cannot be removed")
 	}
-	return call.Pending(subject+" is set to be removed", subject+" has been removed", value.DictOf(a.Name, "Absent"), a.action(env, "DROP USER "+a.account().quoted()))
+	return call.Pending(
+		subject+" is set to be removed",
+		subject+" has been removed",
+		value.DictOf(a.Name, "Absent"),
+		a.action(env, "DROP USER "+a.account().quoted()),
+	)
 }
 
 // UserRemove removes a user.

@@ -234,7 +234,10 @@ func (a InSubnet) Run(_ context.Context, env *call.Env) (value.Value, error) {
 	within, _ := parseNetwork(a.CIDR)
 	found, err := links(env)
 	return slices.ContainsFunc(found, func(each link) bool {
-		return slices.ContainsFunc(each.prefixes, func(prefix netip.Prefix) bool { return !prefix.Addr().IsLoopback() && within.Contains(prefix.Addr()) })
+		return slices.ContainsFunc(
+			each.prefixes,
+			func(prefix netip.Prefix) bool { return !prefix.Addr().IsLoopback() && within.Contains(prefix.Addr()) },
+		)
 	}), err
 }
 

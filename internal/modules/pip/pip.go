@@ -58,7 +58,12 @@ func report(output process.Output, err error) (value.Value, error) {
 	if err != nil && output.Code == 0 {
 		return nil, err
 	}
-	answer := value.DictOf("pid", output.PID, "retcode", output.Code, "stdout", strings.TrimSpace(output.Stdout), "stderr", strings.TrimSpace(output.Stderr))
+	answer := value.DictOf(
+		"pid", output.PID,
+		"retcode", output.Code,
+		"stdout", strings.TrimSpace(output.Stdout),
+		"stderr", strings.TrimSpace(output.Stderr),
+	)
 	return job.Result{Value: answer, Retcode: output.Code}, nil
 }
 

@@ -31,7 +31,11 @@ printf 'a: 1\n{{ missing }}\n' >jinja.sls; echo '[a]' >list.sls; : >empty.sls`)
 			t.Errorf("%q is missing from %v", part, err)
 		}
 	}
-	machine.Returns("pkg.refresh_db", "{failhard: false, verbose: true}", "'total': 5, 'success': 2, 'failed': 3, 'success_list': {'app.sls': ['app'], 'more/empty.sls': []}")
+	machine.Returns(
+		"pkg.refresh_db",
+		"{failhard: false, verbose: true}",
+		"'total': 5, 'success': 2, 'failed': 3, 'success_list': {'app.sls': ['app'], 'more/empty.sls': []}",
+	)
 	machine.Returns("pkg.get_repo_data", "{}", "'name_map': {'App on box': 'app', 'Good': 'good'}")
 	machine.Returns("pkg.get_package_info", "{name: bad}", "{}")
 	machine.Returns("pkg.compare_versions", "{ver1: '1.10', oper: '>', ver2: '1.9'}", "True")
@@ -47,7 +51,8 @@ func TestDefinitionsAreKeptUntilTheyExpire(t *testing.T) {
 		machine.Shell("sed -i s/1.9/2/ $TREE/win/repo-ng/app.sls")
 		for i, refresh := range []bool{false, true} {
 			got, err := machine.Env().Call(t.Context(), "pkg.list_available", []value.Value{"app"}, value.DictOf("refresh", refresh))
-			if versions := map[bool]string{false: "['1.9', '1.10']", true: "['1.10', '2']"}[want[i]]; err != nil || value.Repr(got.Value) != versions {
+			if versions := map[bool]string{false: "['1.9', '1.10']", true: "['1.10', '2']"}[want[i]]; err != nil ||
+				value.Repr(got.Value) != versions {
 				t.Errorf("with {%s} and refresh %v: got %s, %v", settings, refresh, value.Repr(got.Value), err)
 			}
 		}

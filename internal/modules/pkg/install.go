@@ -83,7 +83,8 @@ func (i installer) met(ctx context.Context, wanted wish, offer manager.Offer) (b
 
 // provided reports whether a wish may be for a virtual package that is there already.
 func (i installer) provided(wanted wish) bool {
-	return wanted.source == "" && wanted.constraint == nil && len(i.inventory.Versions[wanted.name]) == 0 && len(i.inventory.Providers[wanted.name]) > 0
+	return wanted.source == "" && wanted.constraint == nil && len(i.inventory.Versions[wanted.name]) == 0 &&
+		len(i.inventory.Providers[wanted.name]) > 0
 }
 
 // unmet returns the wishes that need something installed. It asks the repositories only if it has to.

@@ -81,7 +81,12 @@ func (a ClusterPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, err
 	case err != nil:
 		return call.CannotLook(err)
 	case port == "":
-		return call.Pending("Cluster "+a.id()+" is set to be created", "The cluster "+a.id()+" has been created", value.DictOf(a.id(), "Present"), env.Tools(a.command()))
+		return call.Pending(
+			"Cluster "+a.id()+" is set to be created",
+			"The cluster "+a.id()+" has been created",
+			value.DictOf(a.id(), "Present"),
+			env.Tools(a.command()),
+		)
 	case a.Port != "" && a.Port != port || a.DataDir != "" && filepath.Clean(a.DataDir) != filepath.Clean(folder):
 		return call.Plan{}, fmt.Errorf("the cluster %s has the port %s and the folder %s, which this state cannot change", a.id(), port, folder)
 	}

@@ -176,7 +176,10 @@ type ExtensionPresent struct {
 }
 
 func extensionQuery(name string) string {
-	return "SELECT extversion AS version, nspname AS schema FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE " + nameIs("extname", name)
+	return "SELECT extversion AS version, nspname AS schema FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE " + nameIs(
+		"extname",
+		name,
+	)
 }
 
 // Plan implements call.State.
@@ -189,7 +192,10 @@ func (a ExtensionPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, e
 	extension, done := " EXTENSION "+identifier(a.Name), ""
 	if current == nil {
 		done = "installed"
-		statements = append(statements, "CREATE"+extension+clause("SCHEMA", a.Schema, identifier)+clause("VERSION", a.Version, literal)+clause("FROM", a.From, literal))
+		statements = append(
+			statements,
+			"CREATE"+extension+clause("SCHEMA", a.Schema, identifier)+clause("VERSION", a.Version, literal)+clause("FROM", a.From, literal),
+		)
 	}
 	if current != nil && differs(a.Schema, current.Schema) {
 		statements = append(statements, "ALTER"+extension+clause("SET SCHEMA", a.Schema, identifier))

@@ -21,8 +21,15 @@ func TestAgainstAServer(t *testing.T) {
 	m.Settle("postgres_user.present", "{name: "+odd+", password: "+odd+", valid_until: '2031-01-01'}")
 	m.Settle("postgres_database.present", "{name: "+odd+", owner: "+odd+"}")
 	m.Settle("postgres_schema.present", "{name: "+odd+", dbname: "+odd+"}")
-	m.Settle("postgres_privileges.present", "{name: old, object_type: database, object_name: "+odd+", privileges: [temp, CREATE], grant_option: true}")
-	m.Returns("postgres.psql_query", "{query: SELECT current_user = current_database() AS same, host: 127.0.0.1, user: "+odd+", password: "+odd+", maintenance_db: "+odd+"}", "[{'same': 't'}]")
+	m.Settle(
+		"postgres_privileges.present",
+		"{name: old, object_type: database, object_name: "+odd+", privileges: [temp, CREATE], grant_option: true}",
+	)
+	m.Returns(
+		"postgres.psql_query",
+		"{query: SELECT current_user = current_database() AS same, host: 127.0.0.1, user: "+odd+", password: "+odd+", maintenance_db: "+odd+"}",
+		"[{'same': 't'}]",
+	)
 	m.Refuses("postgres_user.present", `{name: "a\0b"}`, "NUL")
 	m.Settle("postgres_user.present", "{name: "+strings.Repeat("long", 20)+"}")
 

@@ -44,7 +44,12 @@ func (g Grant) objectsQuery() (string, error) {
 		return fmt.Sprintf("SELECT quote_ident(%[2]sname), %[2]sacl, %[3]s, '%[4]s' FROM %[1]s WHERE %[5]s", catalog, prefix, owner, letter, nameIs(prefix+"name", g.Object)), nil
 	}
 	relations := func(kinds, letter string) (string, error) {
-		query := fmt.Sprintf("SELECT oid::regclass::text, relacl, relowner, '%s' FROM pg_class WHERE relkind IN (%s) AND %s", letter, kinds, inSchema("relnamespace"))
+		query := fmt.Sprintf(
+			"SELECT oid::regclass::text, relacl, relowner, '%s' FROM pg_class WHERE relkind IN (%s) AND %s",
+			letter,
+			kinds,
+			inSchema("relnamespace"),
+		)
 		if g.Object != "ALL" {
 			query += " AND " + nameIs("relname", g.Object)
 		}

@@ -181,7 +181,12 @@ func (a UserPresent) passwordOption(ctx context.Context, env *call.Env, isNew bo
 	}
 	none := a.Password == false || password == ""
 	if !isNew && !a.RefreshPassword {
-		stored, err := selectOne[struct{ Hash string }](ctx, env, a.Server, "SELECT rolpassword AS hash FROM pg_authid WHERE "+nameIs("rolname", a.Name))
+		stored, err := selectOne[struct{ Hash string }](
+			ctx,
+			env,
+			a.Server,
+			"SELECT rolpassword AS hash FROM pg_authid WHERE "+nameIs("rolname", a.Name),
+		)
 		if err != nil || stored == nil {
 			return "", fmt.Errorf("cannot read the password's hash, which refresh_password does without: %w", err)
 		}

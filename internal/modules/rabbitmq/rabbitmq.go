@@ -168,7 +168,14 @@ func (a UserPresent) permissionWork(held []row, changes *value.Dict) (work []inv
 			}
 			now.Set(host, describe(wanted))
 			changes.Set("perms", value.DictOf("old", old, "new", now))
-			work = append(work, invocation{verb: "set_permissions", options: []string{"-p", wanted.Vhost}, operands: []string{a.Name, wanted.Configure, wanted.Write, wanted.Read}})
+			work = append(
+				work,
+				invocation{
+					verb:     "set_permissions",
+					options:  []string{"-p", wanted.Vhost},
+					operands: []string{a.Name, wanted.Configure, wanted.Write, wanted.Read},
+				},
+			)
 		}
 	}
 	return work, nil
@@ -204,7 +211,12 @@ func (a UserPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error)
 	if changes.Len() == 0 {
 		return call.Unchanged("'" + a.Name + "' is already in the desired state.")
 	}
-	return call.Foreseen("Configuration for '"+a.Name+"' will change.", "'"+a.Name+"' was configured.", changes, a.action(env, append(work, more...)...))
+	return call.Foreseen(
+		"Configuration for '"+a.Name+"' will change.",
+		"'"+a.Name+"' was configured.",
+		changes,
+		a.action(env, append(work, more...)...),
+	)
 }
 
 // UserAbsent ensures that a user does not exist.

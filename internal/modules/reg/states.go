@@ -147,7 +147,14 @@ func (a Absent) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 		return call.Plan{Comment: a.Name + " is already absent"}, err
 	}
 	detail := value.DictOf("Key", key.String(), "Entry", shown(a.ValueName))
-	return planChange(env, "Will remove", "Removed", shown(a.ValueName)+" from "+key.String(), detail, func() error { return key.DeleteValue(a.ValueName) })
+	return planChange(
+		env,
+		"Will remove",
+		"Removed",
+		shown(a.ValueName)+" from "+key.String(),
+		detail,
+		func() error { return key.DeleteValue(a.ValueName) },
+	)
 }
 
 // KeyAbsent ensures that a key of the Windows registry is gone, with all that is below it.

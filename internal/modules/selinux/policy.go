@@ -70,7 +70,15 @@ func (a ContextAbsent) matches(held *label) bool {
 }
 
 func (a ContextAbsent) already(state string) (call.Plan, error) {
-	return call.Unchanged(fmt.Sprintf(`SELinux policy for "%s" already %s with specified filetype "%s" and sel_type "%s".`, a.Name, state, a.fileType(), cmp.Or(a.Type, "None")))
+	return call.Unchanged(
+		fmt.Sprintf(
+			`SELinux policy for "%s" already %s with specified filetype "%s" and sel_type "%s".`,
+			a.Name,
+			state,
+			a.fileType(),
+			cmp.Or(a.Type, "None"),
+		),
+	)
 }
 
 // Plan implements call.State.
@@ -239,7 +247,12 @@ func (a PortPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error)
 		verb = "--modify"
 		changes.Set("old", a.describe(types[0]))
 	}
-	return call.Pending("", "", changes, env.Tools(append(withOptions([]string{"semanage", "port", verb}, "--type", a.Type, "--proto", a.Protocol, "--range", a.Range), a.Port)))
+	return call.Pending(
+		"",
+		"",
+		changes,
+		env.Tools(append(withOptions([]string{"semanage", "port", verb}, "--type", a.Type, "--proto", a.Protocol, "--range", a.Range), a.Port)),
+	)
 }
 
 var errNoType = errors.New("the argument 'sel_type' is required")

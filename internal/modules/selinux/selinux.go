@@ -88,7 +88,10 @@ func (a Mode) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		old = running
 	}
 	if switchNow || configured != wanted {
-		plan, _ = call.Foreseen("SELinux mode is set to be changed to "+wanted, "SELinux has been set to "+wanted+" mode", value.DictOf("old", old, "new", wanted),
+		plan, _ = call.Foreseen(
+			"SELinux mode is set to be changed to "+wanted,
+			"SELinux has been set to "+wanted+" mode",
+			value.DictOf("old", old, "new", wanted),
 			func(ctx context.Context) error {
 				line := "SELINUX=" + strings.ToLower(wanted)
 				if text = modeLine().ReplaceAllString(text, line); !strings.Contains(text, line) {
@@ -98,7 +101,8 @@ func (a Mode) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 					return err
 				}
 				return env.Tools([]string{"setenforce", map[bool]string{true: "1", false: "0"}[wanted == "Enforcing"]})(ctx)
-			})
+			},
+		)
 	}
 	if (running == "Disabled") != (wanted == "Disabled") {
 		plan.Warnings = []string{"SELinux will be " + wanted + " only after a reboot."}
@@ -198,7 +202,12 @@ func (a Boolean) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if changes.Len() == 0 {
 		return call.Unchanged("Boolean is in the correct state")
 	}
-	return call.Pending("Boolean "+a.Name+" is set to be changed to "+wanted, "Boolean "+a.Name+" has been set to "+wanted, changes, env.Tools(append(args, a.Name, wanted)))
+	return call.Pending(
+		"Boolean "+a.Name+" is set to be changed to "+wanted,
+		"Boolean "+a.Name+" has been set to "+wanted,
+		changes,
+		env.Tools(append(args, a.Name, wanted)),
+	)
 }
 
 // SetBoolean sets a boolean.
@@ -297,7 +306,12 @@ type ModuleInstall struct {
 
 // Plan implements call.State.
 func (a ModuleInstall) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
-	return call.Pending("Module "+a.Name+" is set to be installed", "Module "+a.Name+" has been installed", nil, env.Tools([]string{"semodule", "--install=" + a.Name}))
+	return call.Pending(
+		"Module "+a.Name+" is set to be installed",
+		"Module "+a.Name+" has been installed",
+		nil,
+		env.Tools([]string{"semodule", "--install=" + a.Name}),
+	)
 }
 
 // ModuleRemove ensures that a policy module is not installed.
@@ -315,5 +329,10 @@ func (a ModuleRemove) Plan(ctx context.Context, env *call.Env) (call.Plan, error
 	if _, installed := found[a.Name]; !installed {
 		return call.Unchanged("Module " + a.Name + " is not installed")
 	}
-	return call.Pending("Module "+a.Name+" is set to be removed", "Module "+a.Name+" has been removed", value.DictOf(a.Name, "Removed"), env.Tools([]string{"semodule", "--remove=" + a.Name}))
+	return call.Pending(
+		"Module "+a.Name+" is set to be removed",
+		"Module "+a.Name+" has been removed",
+		value.DictOf(a.Name, "Removed"),
+		env.Tools([]string{"semodule", "--remove=" + a.Name}),
+	)
 }

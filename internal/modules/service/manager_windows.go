@@ -64,7 +64,13 @@ func (windowsManager) status(name string) (status runStatus, err error) {
 	err = open(name, windows.SERVICE_QUERY_STATUS, func(opened *mgr.Service) error {
 		var raw windows.SERVICE_STATUS_PROCESS
 		var needed uint32
-		err := windows.QueryServiceStatusEx(opened.Handle, windows.SC_STATUS_PROCESS_INFO, (*byte)(unsafe.Pointer(&raw)), uint32(unsafe.Sizeof(raw)), &needed)
+		err := windows.QueryServiceStatusEx(
+			opened.Handle,
+			windows.SC_STATUS_PROCESS_INFO,
+			(*byte)(unsafe.Pointer(&raw)),
+			uint32(unsafe.Sizeof(raw)),
+			&needed,
+		)
 		status = runStatus{
 			state: runState(raw.CurrentState), pid: raw.ProcessId, accepts: raw.ControlsAccepted,
 			exitCode: raw.Win32ExitCode, ownCode: raw.ServiceSpecificExitCode, checkPoint: raw.CheckPoint, waitHint: raw.WaitHint,
@@ -150,7 +156,11 @@ func except(err error, harmless windows.Errno) error {
 
 func (windowsManager) send(name string, order order) error {
 	if order == orderStart {
-		return open(name, windows.SERVICE_START, func(opened *mgr.Service) error { return except(opened.Start(), windows.ERROR_SERVICE_ALREADY_RUNNING) })
+		return open(
+			name,
+			windows.SERVICE_START,
+			func(opened *mgr.Service) error { return except(opened.Start(), windows.ERROR_SERVICE_ALREADY_RUNNING) },
+		)
 	}
 	access, command := uint32(windows.SERVICE_STOP), svc.Stop
 	if order == orderContinue {
@@ -217,7 +227,11 @@ func (windowsManager) amend(name string, to amendment) error {
 
 func amendOptional(handle windows.Handle, to amendment) (err error) {
 	if to.description != nil {
-		err = windows.ChangeServiceConfig2(handle, windows.SERVICE_CONFIG_DESCRIPTION, (*byte)(unsafe.Pointer(&windows.SERVICE_DESCRIPTION{Description: wide(to.description)})))
+		err = windows.ChangeServiceConfig2(
+			handle,
+			windows.SERVICE_CONFIG_DESCRIPTION,
+			(*byte)(unsafe.Pointer(&windows.SERVICE_DESCRIPTION{Description: wide(to.description)})),
+		)
 	}
 	if to.delayed != nil && err == nil {
 		var info windows.SERVICE_DELAYED_AUTO_START_INFO

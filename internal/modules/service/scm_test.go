@@ -66,14 +66,26 @@ func TestOrdersGoInTurn(t *testing.T) {
 }
 
 func TestSettingsAreResolved(t *testing.T) {
-	got, err := Settings{Program: `"C:\a b.exe"`, Arguments: "-x", Kind: "share", Interactive: new(true), StartType: "Auto", Account: new(`.\LocalService`)}.resolve()
-	if err != nil || *got.binaryPath != `"C:\a b.exe" -x` || *got.kind != 0x120 || *got.startType != startAuto || *got.account != `NT AUTHORITY\LocalService` || got.errorControl != nil {
+	got, err := Settings{
+		Program:     `"C:\a b.exe"`,
+		Arguments:   "-x",
+		Kind:        "share",
+		Interactive: new(true),
+		StartType:   "Auto",
+		Account:     new(`.\LocalService`),
+	}.resolve()
+	if err != nil || *got.binaryPath != `"C:\a b.exe" -x` || *got.kind != 0x120 || *got.startType != startAuto ||
+		*got.account != `NT AUTHORITY\LocalService` ||
+		got.errorControl != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if slices.ContainsFunc([]Settings{{StartType: "often"}, {Arguments: "-x"}, {StartType: "manual", StartDelayed: new(true)}}, func(bad Settings) bool {
-		_, err := bad.resolve()
-		return err == nil
-	}) {
+	if slices.ContainsFunc(
+		[]Settings{{StartType: "often"}, {Arguments: "-x"}, {StartType: "manual", StartDelayed: new(true)}},
+		func(bad Settings) bool {
+			_, err := bad.resolve()
+			return err == nil
+		},
+	) {
 		t.Error("a bad setting was taken")
 	}
 }

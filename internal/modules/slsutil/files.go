@@ -34,7 +34,12 @@ func (a Render) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if (a.Path == "") == (a.Text == "") {
 		return nil, errors.New("give either `path` or `string`")
 	}
-	input := render.Input{File: &source.File{Name: "<text>", Text: a.Text}, Saltenv: cmp.Or(a.Saltenv, env.SourceEnv()), Pipe: a.Pipe, Variables: a.Variables}
+	input := render.Input{
+		File:      &source.File{Name: "<text>", Text: a.Text},
+		Saltenv:   cmp.Or(a.Saltenv, env.SourceEnv()),
+		Pipe:      a.Pipe,
+		Variables: a.Variables,
+	}
 	if a.Path != "" {
 		if err := a.read(ctx, env, &input); err != nil {
 			return nil, err

@@ -140,7 +140,10 @@ func (a Banner) Run(context.Context, *call.Env) (value.Value, error) {
 	}
 	addRows(*cmp.Or(a.Title, new("THIS FILE IS MANAGED BY SALT - DO NOT EDIT")), true)
 	lines = append(lines, blank)
-	addRows(*cmp.Or(a.Text, new("The contents of this file are managed by Salt. Any changes to this file may be overwritten automatically and without warning.")), false)
+	addRows(
+		*cmp.Or(a.Text, new("The contents of this file are managed by Salt. Any changes to this file may be overwritten automatically and without warning.")),
+		false,
+	)
 	lines = append(lines, border)
 	if a.Before != nil {
 		lines = append([]string{*a.Before}, lines...)

@@ -152,7 +152,10 @@ func (a AuthKeys) of(ctx context.Context, env *call.Env, user string) (keys *val
 		if found, ok := parseAuthKey(line); ok {
 			fingerprint, problem := a.fingerprint(found.key)
 			options := strings.FieldsFunc(found.options, func(char rune) bool { return char == ',' })
-			keys.Set(found.key, value.DictOf("enc", found.kind, "comment", found.comment, "options", value.ListOf(options), "fingerprint", fingerprint))
+			keys.Set(
+				found.key,
+				value.DictOf("enc", found.kind, "comment", found.comment, "options", value.ListOf(options), "fingerprint", fingerprint),
+			)
 			err = errors.Join(err, problem)
 		}
 	}

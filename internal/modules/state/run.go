@@ -84,8 +84,16 @@ func (a Top) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 			return refusal(env, err), nil
 		}
 		if len(picks) == 0 {
-			placeholder := engine.Placeholder("No States", "No Top file or master_tops data matches found. No top file gives this machine any SLS.", 0)
-			return job.Result{Value: value.DictOf("no_|-states_|-states_|-None", placeholder), Retcode: job.RetcodeStateFailed, Outputter: "highstate"}, nil
+			placeholder := engine.Placeholder(
+				"No States",
+				"No Top file or master_tops data matches found. No top file gives this machine any SLS.",
+				0,
+			)
+			return job.Result{
+				Value:     value.DictOf("no_|-states_|-states_|-None", placeholder),
+				Retcode:   job.RetcodeStateFailed,
+				Outputter: "highstate",
+			}, nil
 		}
 		if len(a.Whitelist) > 0 {
 			picks = slices.DeleteFunc(picks, func(pick top.Pick) bool { return !slices.Contains(a.Whitelist, pick.SLS) })
@@ -136,7 +144,12 @@ func (a SLSID) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		}
 		wanted := slices.DeleteFunc(slices.Clone(steps), func(step *sls.Step) bool { return step.ID != a.ID })
 		if len(wanted) == 0 {
-			return job.Result{}, fmt.Errorf("no state has the ID %q in the SLS %s%s", a.ID, strings.Join(a.Mods, ", "), source.Suggest(a.ID, high.IDs()))
+			return job.Result{}, fmt.Errorf(
+				"no state has the ID %q in the SLS %s%s",
+				a.ID,
+				strings.Join(a.Mods, ", "),
+				source.Suggest(a.ID, high.IDs()),
+			)
 		}
 		return s.run(ctx, steps, wanted), nil
 	})

@@ -66,7 +66,8 @@ func (c Control) run(ctx context.Context, env *call.Env, action, name string) (p
 // do is run for an action that must succeed. Before version 4, supervisorctl exits with 0 after an error.
 func (c Control) do(ctx context.Context, env *call.Env, action, name string) (string, error) {
 	output, err := c.run(ctx, env, action, name)
-	said := strings.NewReplacer("ERROR (already started)", "", "ERROR (not running)", "", "ERROR: process group already active", "").Replace(output.Stdout)
+	said := strings.NewReplacer("ERROR (already started)", "", "ERROR (not running)", "", "ERROR: process group already active", "").
+		Replace(output.Stdout)
 	if err == nil && (output.Code != 0 || action != "status" && strings.Contains(said, "ERROR")) {
 		err = fmt.Errorf("supervisorctl %s: %s", action, cmp.Or(output.Stdout, strings.TrimSpace(output.Stderr)))
 	}

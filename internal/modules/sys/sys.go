@@ -115,7 +115,10 @@ func (a Argspec) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 				defaults.Append(nil)
 			}
 		}
-		specs.Set(name, value.DictOf("args", value.ListOf(spec.Names()), "defaults", defaults, "varargs", spec.Rest != nil, "kwargs", spec.Extra != nil))
+		specs.Set(
+			name,
+			value.DictOf("args", value.ListOf(spec.Names()), "defaults", defaults, "varargs", spec.Rest != nil, "kwargs", spec.Extra != nil),
+		)
 	}
 	return specs, err
 }

@@ -100,7 +100,9 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		return call.Unchanged("Sysctl value " + entry + " is already set")
 	}
 	return call.Action{
-		Would: "Sysctl option " + a.Name + " set to be changed to " + wanted, Did: "Updated sysctl value " + entry, Changes: value.DictOf(a.Name, a.Value),
+		Would:   "Sysctl option " + a.Name + " set to be changed to " + wanted,
+		Did:     "Updated sysctl value " + entry,
+		Changes: value.DictOf(a.Name, a.Value),
 		Do: func(ctx context.Context) error {
 			if !live {
 				if _, err := a.Assign.Run(ctx, env); err != nil || saved {

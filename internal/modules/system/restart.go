@@ -101,6 +101,9 @@ func (PendingReboot) Run(ctx context.Context, env *call.Env) (value.Value, error
 	pending = pending || value.Truthy(read(control+`Control\Session Manager`, "PendingFileRenameOperations")) ||
 		value.Truthy(read(control+`Control\Session Manager`, "PendingFileRenameOperations2")) ||
 		value.Truthy(read(`SOFTWARE\Microsoft\ServerManager`, "CurrentRebootAttempts")) ||
-		!value.Equal(read(control+`Control\ComputerName\ComputerName`, "ComputerName"), read(control+`Control\ComputerName\ActiveComputerName`, "ComputerName"))
+		!value.Equal(
+			read(control+`Control\ComputerName\ComputerName`, "ComputerName"),
+			read(control+`Control\ComputerName\ActiveComputerName`, "ComputerName"),
+		)
 	return pending, err
 }

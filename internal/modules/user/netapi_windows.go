@@ -260,7 +260,8 @@ func (api netapi32) sessions(name string) (ids []uint32, err error) {
 	}
 	defer windows.WTSFreeMemory(uintptr(unsafe.Pointer(all)))
 	for _, session := range unsafe.Slice(all, count) {
-		if id := session.SessionID; strings.EqualFold(sessionText(id, userName), name) && strings.EqualFold(sessionText(id, domainName), api.computerName()) {
+		if id := session.SessionID; strings.EqualFold(sessionText(id, userName), name) &&
+			strings.EqualFold(sessionText(id, domainName), api.computerName()) {
 			ids = append(ids, id)
 		}
 	}
@@ -282,7 +283,15 @@ func (netapi32) deleteUser(name string) error {
 
 func (netapi32) groupNames() ([]string, error) {
 	return enumerate(func(buffer ***uint16, count, total *uint32) error {
-		return net("NetLocalGroupEnum", 0, uintptr(unsafe.Pointer(buffer)), allAtOnce, uintptr(unsafe.Pointer(count)), uintptr(unsafe.Pointer(total)), 0)
+		return net(
+			"NetLocalGroupEnum",
+			0,
+			uintptr(unsafe.Pointer(buffer)),
+			allAtOnce,
+			uintptr(unsafe.Pointer(count)),
+			uintptr(unsafe.Pointer(total)),
+			0,
+		)
 	}, narrow)
 }
 

@@ -188,7 +188,8 @@ func TestWindowsUsers(t *testing.T) {
 	if box.passwords["Ann"] != "s3cret" {
 		t.Errorf("the password is %q", box.passwords["Ann"])
 	}
-	_, err := box.env().Call(t.Context(), "user.update", nil, box.Args("{name: ann, password: new, account_disabled: true, password_never_expires: false}"))
+	_, err := box.env().
+		Call(t.Context(), "user.update", nil, box.Args("{name: ann, password: new, account_disabled: true, password_never_expires: false}"))
 	if err != nil || box.passwords["Ann"] != "new" || box.users["ann"].flags != flagDisabled {
 		t.Errorf("got %+v, %v", box.users["ann"], err)
 	}

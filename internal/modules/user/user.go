@@ -53,7 +53,15 @@ func Register(r *call.Registry) {
 	call.AddFunction[DeletePassword](r, "shadow.del_password")
 	call.AddFunction[LockPassword](r, "shadow.lock_password")
 	call.AddFunction[UnlockPassword](r, "shadow.unlock_password")
-	call.AddFunction[SetDays](r, "shadow.set_date", "shadow.set_mindays", "shadow.set_maxdays", "shadow.set_warndays", "shadow.set_inactdays", "shadow.set_expire")
+	call.AddFunction[SetDays](
+		r,
+		"shadow.set_date",
+		"shadow.set_mindays",
+		"shadow.set_maxdays",
+		"shadow.set_warndays",
+		"shadow.set_inactdays",
+		"shadow.set_expire",
+	)
 	call.AddQuery[ShadowInfo](r, "shadow.info")
 	call.AddQuery[DefaultHash](r, "shadow.default_hash")
 	call.AddQuery[GeneratePassword](r, "shadow.gen_password")

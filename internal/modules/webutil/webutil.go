@@ -79,13 +79,18 @@ func (a UserExists) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 	if exists && !a.Force {
 		return call.Unchanged("User already known")
 	}
-	return call.Foreseen("User '"+a.Name+"' is set to be added to htpasswd file", "Set the password for user "+a.Name, value.DictOf(a.Name, true), func(ctx context.Context) error {
-		if !safefile.Stat(a.File).Exists() {
-			a.Options += "c"
-		}
-		_, err := a.htpasswd(ctx, env, "i"+a.Options, a.Password)
-		return err
-	})
+	return call.Foreseen(
+		"User '"+a.Name+"' is set to be added to htpasswd file",
+		"Set the password for user "+a.Name,
+		value.DictOf(a.Name, true),
+		func(ctx context.Context) error {
+			if !safefile.Stat(a.File).Exists() {
+				a.Options += "c"
+			}
+			_, err := a.htpasswd(ctx, env, "i"+a.Options, a.Password)
+			return err
+		},
+	)
 }
 
 // UserAbsent ensures that an htpasswd file does not have a user.
@@ -96,8 +101,13 @@ func (a UserAbsent) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	if exists, err := a.exists(); !exists {
 		return call.Plan{Comment: "User already not in file"}, err
 	}
-	return call.Foreseen("User '"+a.Name+"' is set to be removed from htpasswd file", "Deleting password for user "+a.Name, value.DictOf(a.Name, true), func(ctx context.Context) error {
-		_, err := a.htpasswd(ctx, env, "D", "")
-		return err
-	})
+	return call.Foreseen(
+		"User '"+a.Name+"' is set to be removed from htpasswd file",
+		"Deleting password for user "+a.Name,
+		value.DictOf(a.Name, true),
+		func(ctx context.Context) error {
+			_, err := a.htpasswd(ctx, env, "D", "")
+			return err
+		},
+	)
 }

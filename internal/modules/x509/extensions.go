@@ -120,7 +120,9 @@ func basicConstraints(list []string) (any, error) {
 }
 
 func keyUsage(list []string) (any, error) {
-	names := strings.Fields("digitalSignature nonRepudiation keyEncipherment dataEncipherment keyAgreement keyCertSign cRLSign encipherOnly decipherOnly")
+	names := strings.Fields(
+		"digitalSignature nonRepudiation keyEncipherment dataEncipherment keyAgreement keyCertSign cRLSign encipherOnly decipherOnly",
+	)
 	var set uint16
 	for _, entry := range list {
 		bit := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, entry) })
@@ -134,7 +136,15 @@ func keyUsage(list []string) (any, error) {
 }
 
 func extendedKeyUsage(list []string) (any, error) {
-	known := map[string]int{"serverAuth": 1, "clientAuth": 2, "codeSigning": 3, "emailProtection": 4, "timeStamping": 8, "OCSPSigning": 9, "ipsecIKE": 17}
+	known := map[string]int{
+		"serverAuth":      1,
+		"clientAuth":      2,
+		"codeSigning":     3,
+		"emailProtection": 4,
+		"timeStamping":    8,
+		"OCSPSigning":     9,
+		"ipsecIKE":        17,
+	}
 	var purposes []asn1.ObjectIdentifier
 	for _, entry := range list {
 		if last := known[entry]; last != 0 {

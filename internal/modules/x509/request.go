@@ -139,7 +139,11 @@ func (i Identity) request() (*x509.CertificateRequest, error) {
 	if err = cmp.Or(extensionsErr, err); err != nil {
 		return nil, err
 	}
-	der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{Subject: i.name(), ExtraExtensions: extensions, SignatureAlgorithm: algorithm}, key)
+	der, err := x509.CreateCertificateRequest(
+		rand.Reader,
+		&x509.CertificateRequest{Subject: i.name(), ExtraExtensions: extensions, SignatureAlgorithm: algorithm},
+		key,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +184,8 @@ func (a RequestManaged) Plan(ctx context.Context, env *call.Env) (call.Plan, err
 	}
 	changes := value.DictOf("Old", a.Name+" is not a valid csr.", "New", value.DictOf("Subject", describeName(wanted.Subject)))
 	if held, err := readRequest(text); err == nil {
-		if sameName(held.Subject, wanted.Subject) && sameKey(held.PublicKey, wanted.PublicKey) && sameExtensions(held.Extensions, wanted.Extensions) &&
+		if sameName(held.Subject, wanted.Subject) && sameKey(held.PublicKey, wanted.PublicKey) &&
+			sameExtensions(held.Extensions, wanted.Extensions) &&
 			held.SignatureAlgorithm == wanted.SignatureAlgorithm {
 			return a.manage(ctx, env, "")
 		}

@@ -20,8 +20,10 @@ func machine(t *testing.T) *statetest.Machine {
 
 func TestACertificateFromOpenSSLIsKeptUntilSomethingDiffers(t *testing.T) {
 	m := machine(t)
-	m.Shell(`openssl req -config /dev/null -x509 -key ca.key -subj /CN=Root/C=NZ -days 100 -out root.crt -addext basicConstraints=critical,CA:true,pathlen:0 \
-		-addext keyUsage=critical,cRLSign,keyCertSign -addext subjectAltName=IP:::1,DNS:a.test -addext crlDistributionPoints=URI:http://a.test/crl -addext nsComment=hello`)
+	m.Shell(
+		`openssl req -config /dev/null -x509 -key ca.key -subj /CN=Root/C=NZ -days 100 -out root.crt -addext basicConstraints=critical,CA:true,pathlen:0 \
+		-addext keyUsage=critical,cRLSign,keyCertSign -addext subjectAltName=IP:::1,DNS:a.test -addext crlDistributionPoints=URI:http://a.test/crl -addext nsComment=hello`,
+	)
 	const root = `name: $T/root.crt, CN: Root, C: NZ, basicConstraints: {critical: true, ca: true, pathlen: 0}, nsComment: hello,
 		keyUsage: "critical cRLSign, keyCertSign", subjectAltName: ["IP:::1", {dns: a.test}], crlDistributionPoints: "URI:http://a.test/crl"`
 	args := func(more string) string { return "{" + strings.Join(strings.Fields(root), " ") + ", " + more + "}" }

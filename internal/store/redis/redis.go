@@ -84,7 +84,16 @@ func (s *Store) Apply(ctx context.Context, changes []job.Change) ([]job.Target, 
 		if err != nil {
 			return nil, err
 		}
-		calls[i] = []any{to.Minion, change.FromPending, change.FromClaimed, int(to.State), to.Claim, []byte(packed), to.Changed.UnixMicro(), []byte(change.To.Return.Data)}
+		calls[i] = []any{
+			to.Minion,
+			change.FromPending,
+			change.FromClaimed,
+			int(to.State),
+			to.Claim,
+			[]byte(packed),
+			to.Changed.UnixMicro(),
+			[]byte(change.To.Return.Data),
+		}
 	}
 	if err := s.pipelined(ctx, func(pipe goredis.Pipeliner) { forEachSet(ctx, reopened, pipe.SAdd) }); err != nil {
 		return nil, err

@@ -31,8 +31,13 @@ const client = "redis-cli --tls --cacert ca.crt --cert node.crt --key node.key "
 
 func startServer(t *testing.T, folder string, more ...string) string {
 	port := strconv.Itoa(storetest.FreePort())
-	storetest.Start(t, &storetest.Process{Args: append([]string{"redis-server", "--bind", "127.0.0.1", "--port", "0", "--tls-port", port, "--dir", t.TempDir(), "--save", "",
-		"--tls-cert-file", folder + "/node.crt", "--tls-key-file", folder + "/node.key", "--tls-ca-cert-file", folder + "/ca.crt"}, more...)})
+	storetest.Start(
+		t,
+		&storetest.Process{
+			Args: append([]string{"redis-server", "--bind", "127.0.0.1", "--port", "0", "--tls-port", port, "--dir", t.TempDir(), "--save", "",
+				"--tls-cert-file", folder + "/node.crt", "--tls-key-file", folder + "/node.key", "--tls-ca-cert-file", folder + "/ca.crt"}, more...),
+		},
+	)
 	storetest.Eventually(t, 30*time.Second, func() error { return shell(folder, client+"-p "+port+" ping") })
 	return port
 }

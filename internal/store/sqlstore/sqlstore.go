@@ -70,7 +70,10 @@ func (s *Store) Create(ctx context.Context, record *job.Job, minions []string) e
 	statements = append(statements, statement(`INSERT INTO brine_jobs (jid, record) VALUES ($1, $2)`, record.JID, []byte(packed)))
 	started := record.Started().UnixMicro()
 	for _, minion := range minions {
-		statements = append(statements, statement(`INSERT INTO brine_targets (jid, minion, changed) VALUES ($1, $2, $3)`, record.JID, minion, started))
+		statements = append(
+			statements,
+			statement(`INSERT INTO brine_targets (jid, minion, changed) VALUES ($1, $2, $3)`, record.JID, minion, started),
+		)
 	}
 	_, err = s.Commit(ctx, statements...)
 	return err

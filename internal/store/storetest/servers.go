@@ -70,13 +70,23 @@ func startRedis(t testing.TB, folder string, more ...string) (*Process, int) {
 // Redis starts one server, set up as the documentation asks.
 func Redis(t testing.TB, folder string) Store {
 	server, port := startRedis(t, folder)
-	return Store{value.DictOf("master_job_cache", "redis", "redis.host", "127.0.0.1", "redis.port", port, "redis.db", "3", "redis.password", password), []*Process{server}}
+	return Store{
+		value.DictOf("master_job_cache", "redis", "redis.host", "127.0.0.1", "redis.port", port, "redis.db", "3", "redis.password", password),
+		[]*Process{server},
+	}
 }
 
 // RedisCluster starts a cluster of three nodes.
 func RedisCluster(t testing.TB, folder string) Store {
 	nodes := value.NewList()
-	started := Store{Settings: value.DictOf("master_job_cache", "redis", "redis.cluster_mode", true, "redis.cluster.startup_nodes", nodes, "redis.password", password)}
+	started := Store{
+		Settings: value.DictOf(
+			"master_job_cache", "redis",
+			"redis.cluster_mode", true,
+			"redis.cluster.startup_nodes", nodes,
+			"redis.password", password,
+		),
+	}
 	var ports []int
 	create := []string{"--cluster", "create"}
 	for range 3 {
@@ -124,5 +134,18 @@ func Postgres(t testing.TB, folder string) Store {
 		return exec.Command(filepath.Join(programs, "pg_isready"), "-h", "127.0.0.1", "-p", port).Run()
 	})
 	const prefix = "returner.pgjsonb."
-	return Store{value.DictOf("master_job_cache", "pgjsonb", prefix+"host", "127.0.0.1", prefix+"port", port, prefix+"pass", password, prefix+"db", "postgres"), []*Process{server}}
+	return Store{
+		value.DictOf(
+			"master_job_cache", "pgjsonb",
+			prefix+"host",
+			"127.0.0.1",
+			prefix+"port",
+			port,
+			prefix+"pass",
+			password,
+			prefix+"db",
+			"postgres",
+		),
+		[]*Process{server},
+	}
 }

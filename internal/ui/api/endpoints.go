@@ -118,7 +118,11 @@ func (s *Server) showKeys(ctx context.Context, x *exchange) (value.Value, error)
 }
 
 func refuseKeyPair(context.Context, *exchange) (value.Value, error) {
-	return nil, failf(http.StatusNotImplemented, "making a minion's key on the master %w; let the minion ask, and use the wheel function key.accept", bind.ErrUnsupported)
+	return nil, failf(
+		http.StatusNotImplemented,
+		"making a minion's key on the master %w; let the minion ask, and use the wheel function key.accept",
+		bind.ErrUnsupported,
+	)
 }
 
 func (s *Server) hook(ctx context.Context, x *exchange) (value.Value, error) {

@@ -175,8 +175,16 @@ func (c command) onMaster(ctx context.Context, master operator.Service, user str
 	wanted := call.Written(value.Str(c.Function), value.OneOrMany(c.Args), keywords)
 	kind, async := strings.CutSuffix(c.Client, "_async")
 	describe := func(jid string, result job.Result) *value.Dict {
-		return value.DictOf("fun", kind+"."+wanted.Function, "jid", jid, "user", user, "fun_args", wanted.Arguments(),
-			"_stamp", time.Now().UTC().Format("2006-01-02T15:04:05.000000"), "return", result.Value, "retcode", result.Retcode, "success", result.Succeeded())
+		return value.DictOf(
+			"fun", kind+"."+wanted.Function,
+			"jid", jid,
+			"user", user,
+			"fun_args", wanted.Arguments(),
+			"_stamp", time.Now().UTC().Format("2006-01-02T15:04:05.000000"),
+			"return", result.Value,
+			"retcode", result.Retcode,
+			"success", result.Succeeded(),
+		)
 	}
 	if kind == "wheel" {
 		returned, err := wheel.Call(ctx, master, wanted)

@@ -60,7 +60,12 @@ func devAPISettings() *value.Dict {
 
 func (c *console) serveDevPage(ctx context.Context) error {
 	return withAPI(ctx, c.machine, func(address string) error {
-		_, err := fmt.Fprintf(c.notes, "\nThe web page is at http://%s/ui/\nLog in as dev, with the password %s\n", address, c.machine.Config.Text("sharedsecret"))
+		_, err := fmt.Fprintf(
+			c.notes,
+			"\nThe web page is at http://%s/ui/\nLog in as dev, with the password %s\n",
+			address,
+			c.machine.Config.Text("sharedsecret"),
+		)
 		return err
 	})
 }

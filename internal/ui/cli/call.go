@@ -186,7 +186,14 @@ func (f *callFlags) finish(printer *printer, function string, ran call.Job, resu
 		show = func(job.Result) error { return suites.Write(printer.to, ran.JID) }
 	}
 	if f.metadata {
-		result.Value = value.DictOf("fun", function, "id", ran.ID, "jid", ran.JID, "return", result.Value, "retcode", result.Retcode, "success", result.Succeeded())
+		result.Value = value.DictOf(
+			"fun", function,
+			"id", ran.ID,
+			"jid", ran.JID,
+			"return", result.Value,
+			"retcode", result.Retcode,
+			"success", result.Succeeded(),
+		)
 		result.Outputter = "nested"
 	}
 	result.Value = value.DictOf("local", result.Value)

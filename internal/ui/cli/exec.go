@@ -121,7 +121,13 @@ func (f *execFlags) request(words []string) (job.Request, error) {
 	calls, err := f.calls(words[1:])
 	request := f.targets.request(words[0], calls...)
 	request.Subset = f.subset
-	request.Rollout = job.Rollout{Batch: f.batch, Wait: time.Duration(f.batchWait), FailHard: f.failHard, Canary: f.canary, MaxFailures: f.maxFailures}
+	request.Rollout = job.Rollout{
+		Batch:       f.batch,
+		Wait:        time.Duration(f.batchWait),
+		FailHard:    f.failHard,
+		Canary:      f.canary,
+		MaxFailures: f.maxFailures,
+	}
 	if f.batch == "" && f.safeLimit > 0 {
 		request.Rollout.Batch, request.Rollout.Above = strconv.Itoa(f.safeSize), f.safeLimit
 	}

@@ -57,7 +57,12 @@ func (a *App) keyCommand() *cobra.Command {
 		{"finger", "f", "print the fingerprints of the keys that match a `glob`"},
 	} {
 		flags.FuncP(action[0], action[1], action[2], options.choose(action[0]))
-		flags.BoolFuncP(action[0]+"-all", strings.ToUpper(action[1]), action[0]+" all keys", func(string) error { return options.choose(action[0])("*") })
+		flags.BoolFuncP(
+			action[0]+"-all",
+			strings.ToUpper(action[1]),
+			action[0]+" all keys",
+			func(string) error { return options.choose(action[0])("*") },
+		)
 	}
 	flags.Func("gen-keys", "write a key pair with this `name`, to seed a minion with", options.choose("gen-keys"))
 	flags.StringVar(&options.folder, "gen-keys-dir", ".", "the `folder` for that pair")

@@ -131,7 +131,10 @@ func TestAnyDataIsShownSafely(t *testing.T) {
 }
 
 func BenchmarkHighstate(b *testing.B) {
-	result := load(b, `{"result": true, "comment": "Done", "changes": {"diff": "New file"}, "start_time": "10:00:00.1", "duration": 1.5, "__run_num__": 0}`)
+	result := load(
+		b,
+		`{"result": true, "comment": "Done", "changes": {"diff": "New file"}, "start_time": "10:00:00.1", "duration": 1.5, "__run_num__": 0}`,
+	)
 	for _, size := range [][2]int{{1, 10_000}, {5000, 20}} {
 		run, fleet := value.NewDict(0), value.NewDict(0)
 		for i := range size[1] {
@@ -152,7 +155,9 @@ func BenchmarkHighstate(b *testing.B) {
 
 // Output of several megabytes is written in parts, which must join up to what small pieces of it give.
 func TestLongOutputIsWhole(t *testing.T) {
-	run := value.DictOf("cmd_|-a_|-a_|-run", value.DictOf("result", true, "comment", strings.Repeat("word ", 2000), "changes", &value.Dict{}, "__run_num__", 0))
+	run := value.DictOf(
+		"cmd_|-a_|-a_|-run", value.DictOf("result", true, "comment", strings.Repeat("word ", 2000), "changes", &value.Dict{}, "__run_num__", 0),
+	)
 	for _, name := range []string{"highstate", "nested", "yaml", "json"} {
 		machines, want := &value.Dict{}, ""
 		for i := range 300 {

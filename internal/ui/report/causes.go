@@ -44,7 +44,10 @@ func (b *builder) addCauses(minion string, result job.Result, states []state) {
 			cause.block(one.label())
 		}
 		if causes == nil {
-			causes = append(causes, b.addCause(minion, &Cause{State: one.label(), Source: one.text("__source__"), Error: one.problem(), tag: one.tag}))
+			causes = append(
+				causes,
+				b.addCause(minion, &Cause{State: one.label(), Source: one.text("__source__"), Error: one.problem(), tag: one.tag}),
+			)
 		}
 		for _, cause := range causes {
 			roots[one.requisiteName()] = appendNew(roots[one.requisiteName()], cause)

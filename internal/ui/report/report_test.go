@@ -73,7 +73,10 @@ func TestOnlyTheOutcomeDecidesWhatIsShownAsFailed(t *testing.T) {
 func BenchmarkRead15000Machines(b *testing.B) {
 	run := &value.Dict{}
 	for i := range 50 {
-		run.Set(fmt.Sprintf("file_|-%d_|-/etc/%[1]d_|-managed", i), value.DictOf("result", true, "comment", "It is as wanted", "__run_num__", i, "duration", 1.5))
+		run.Set(
+			fmt.Sprintf("file_|-%d_|-/etc/%[1]d_|-managed", i),
+			value.DictOf("result", true, "comment", "It is as wanted", "__run_num__", i, "duration", 1.5),
+		)
 	}
 	fleet := make(stored, 15_000)
 	for i := range fleet {

@@ -208,7 +208,10 @@ func (Mounts) Read(ctx context.Context, run *Run) (value.Value, error) {
 	mounts := &value.Dict{}
 	for _, line := range printed {
 		if fields := strings.Fields(line); len(fields) >= 4 {
-			mounts.Set(strings.ReplaceAll(fields[1], `\040`, " "), value.DictOf("device", fields[0], "type", fields[2], "options", value.ListOf(strings.Split(fields[3], ","))))
+			mounts.Set(
+				strings.ReplaceAll(fields[1], `\040`, " "),
+				value.DictOf("device", fields[0], "type", fields[2], "options", value.ListOf(strings.Split(fields[3], ","))),
+			)
 		}
 	}
 	return mounts, err

@@ -71,8 +71,11 @@ type Wait struct {
 // Apply implements Operation.
 func (a Wait) Apply(ctx context.Context, run *Run) error {
 	const listening = "0A" // The state's number in /proc/net/tcp.
-	line := fmt.Sprintf(`until cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -Eq ':%04X [0-9A-F:]+ %s ' || netstat -an 2>/dev/null | grep -Eq '[.:]%[1]d .*LISTEN'; do sleep 1; done`,
-		a.Port, listening)
+	line := fmt.Sprintf(
+		`until cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -Eq ':%04X [0-9A-F:]+ %s ' || netstat -an 2>/dev/null | grep -Eq '[.:]%[1]d .*LISTEN'; do sleep 1; done`,
+		a.Port,
+		listening,
+	)
 	return run.Command(ctx, line, fmt.Sprint("wait for port ", a.Port))
 }
 

@@ -62,12 +62,21 @@ func (a AptKey) Apply(ctx context.Context, run *Run) error {
 		gpg := shellquote.Join("gpg", "--batch", "--homedir", path.Dir(scratch))
 		fetch := func() error { return run.state(ctx, "file.managed", scratch, "source", a.Source, "skip_verify", true) }
 		if a.Source == "" {
-			line := fmt.Sprintf("%s --keyserver %s --recv-keys %s && %[1]s --export >%[4]s", gpg, shellquote.Join(a.Server), shellquote.Join(a.IDs...), shellquote.Join(scratch))
+			line := fmt.Sprintf(
+				"%s --keyserver %s --recv-keys %s && %[1]s --export >%[4]s",
+				gpg,
+				shellquote.Join(a.Server),
+				shellquote.Join(a.IDs...),
+				shellquote.Join(scratch),
+			)
 			fetch = func() error { return run.Command(ctx, line, line) }
 		}
 		return inOrder(fetch, func() error {
 			armored, err := run.holds(ctx, "grep", "-q", "BEGIN PGP", scratch)
-			return cmp.Or(err, run.state(ctx, "file.managed", keyring+map[bool]string{true: ".asc", false: ".gpg"}[armored], "source", scratch, "mode", "644"))
+			return cmp.Or(
+				err,
+				run.state(ctx, "file.managed", keyring+map[bool]string{true: ".asc", false: ".gpg"}[armored], "source", scratch, "mode", "644"),
+			)
 		})
 	})
 }
@@ -125,7 +134,14 @@ func (a RPMRepo) Apply(ctx context.Context, run *Run) error {
 		return errors.New("give `baseurl`, or the URL of a .repo file as `src`")
 	}
 	digit := map[bool]int{true: 1}
-	text := fmt.Sprintf("[%s]\nname=%s\nbaseurl=%s\nenabled=%d\ngpgcheck=%d\n", a.Source, cmp.Or(a.Description, a.Source), a.BaseURL, digit[a.Enabled], digit[a.Check])
+	text := fmt.Sprintf(
+		"[%s]\nname=%s\nbaseurl=%s\nenabled=%d\ngpgcheck=%d\n",
+		a.Source,
+		cmp.Or(a.Description, a.Source),
+		a.BaseURL,
+		digit[a.Enabled],
+		digit[a.Check],
+	)
 	return run.state(ctx, "file.managed", file, "contents", text+flag(a.Key != "", "gpgkey="+a.Key+"\n"), "makedirs", true)
 }
 
@@ -184,7 +200,10 @@ func (a GitRepo) Apply(ctx context.Context, run *Run) (err error) {
 		return slices.Concat([]string{"git", "-c", "safe.directory=" + a.Destination, "-C", a.Destination}, args)
 	}
 	head := func() (string, error) {
-		output, err := run.Probe(ctx, "[ -e "+shellquote.Join(a.Destination+"/.git")+" ] && "+shellquote.Join(git("rev-parse", "HEAD", "--abbrev-ref", "HEAD")...))
+		output, err := run.Probe(
+			ctx,
+			"[ -e "+shellquote.Join(a.Destination+"/.git")+" ] && "+shellquote.Join(git("rev-parse", "HEAD", "--abbrev-ref", "HEAD")...),
+		)
 		return output.Stdout, err
 	}
 	before, err := head()

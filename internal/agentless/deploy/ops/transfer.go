@@ -171,7 +171,15 @@ func (a Sync) Apply(ctx context.Context, run *Run) (err error) {
 			return nil
 		}
 		copied[target] = true
-		return Put{Source: local{path: source}, Destination: target, access: access{a.ownership, cmp.Or[value.Value](a.Mode, true)}, MakeParent: true}.Apply(ctx, run)
+		return Put{
+			Source:      local{path: source},
+			Destination: target,
+			access:      access{a.ownership, cmp.Or[value.Value](a.Mode, true)},
+			MakeParent:  true,
+		}.Apply(
+			ctx,
+			run,
+		)
 	})
 	if err != nil || !a.Delete {
 		return err

@@ -57,7 +57,12 @@ func (w *Windows) Refresh(ctx context.Context, options Options) (value.Value, er
 	}
 	sound, failed := catalog.Files.Len(), catalog.Faults.Len()
 	if failed > 0 && options.Strict {
-		return nil, fmt.Errorf("%d of %d files of definitions have faults; the others are in use:\n%s", failed, sound+failed, strings.Join(catalog.Problems(), "\n"))
+		return nil, fmt.Errorf(
+			"%d of %d files of definitions have faults; the others are in use:\n%s",
+			failed,
+			sound+failed,
+			strings.Join(catalog.Problems(), "\n"),
+		)
 	}
 	summary := value.DictOf("total", sound+failed, "success", sound, "failed", failed)
 	if options.Verbose {

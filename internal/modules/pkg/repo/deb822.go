@@ -107,7 +107,10 @@ func (s aptSource) rewrite(lines, comps []string, change func(stanza) stanza) []
 	narrow := func(field string, words ...string) {
 		if others := without(own.get(field), words); len(others) > 0 {
 			parts = append(parts, own.with(field, others...))
-			own = slices.DeleteFunc(slices.Clone(own.with(field, without(own.get(field), others)...)), func(line string) bool { return line[0] == '#' })
+			own = slices.DeleteFunc(
+				slices.Clone(own.with(field, without(own.get(field), others)...)),
+				func(line string) bool { return line[0] == '#' },
+			)
 		}
 	}
 	narrow("Types", s.kind)
