@@ -130,12 +130,7 @@ func Expand(ctx context.Context, tree *call.Tree, saltenv, pattern string) ([]st
 // Missing is the error for an SLS that does not exist, with the nearest name that does.
 func Missing(ctx context.Context, tree *call.Tree, saltenv, sls string) error {
 	names, _ := tree.SLSNames(ctx, saltenv)
-	return fmt.Errorf(
-		"No matching sls found for '%s' in env '%s'%s",
-		sls,
-		saltenv,
-		source.Suggest(sls, names),
-	) //nolint:staticcheck // Salt's words, which scripts look for.
+	return fmt.Errorf("No matching sls found for '%s' in env '%s'%s", sls, saltenv, source.Suggest(sls, names)) //nolint:staticcheck // Salt's words, which scripts look for.
 }
 
 func parseTargets(section value.Value, base rule, locator source.Locator) ([]rule, error) {

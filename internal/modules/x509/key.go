@@ -126,13 +126,7 @@ func (o KeyOptions) encodeKey(key crypto.Signer) (_ string, err error) {
 		block.Bytes, err = x509.MarshalPKCS8PrivateKey(key)
 	}
 	if err == nil && o.Passphrase != "" {
-		block, err = x509.EncryptPEMBlock(
-			rand.Reader,
-			block.Type,
-			block.Bytes,
-			[]byte(o.Passphrase),
-			o.cipher(),
-		) //nolint:staticcheck // Salt's keys have this form.
+		block, err = x509.EncryptPEMBlock(rand.Reader, block.Type, block.Bytes, []byte(o.Passphrase), o.cipher()) //nolint:staticcheck // Salt's keys have this form.
 	}
 	if err != nil {
 		return "", err
