@@ -86,7 +86,8 @@ func (f *fleet) machine(settings *config.Config) *call.Machine {
 
 func (f *fleet) start() {
 	var err error
-	f.master, err = master.Open(f.Context(), f.machine(f.settings), 0)
+	// A command that another test is starting holds a copy of the last master's lock until it execs.
+	f.master, err = master.Open(f.Context(), f.machine(f.settings), 10*time.Second)
 	storetest.Must(f, err)
 	_, err = f.master.Listen(f.Context())
 	storetest.Must(f, err)
