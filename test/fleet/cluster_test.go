@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"brine/internal/config"
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/operator"
@@ -27,18 +29,18 @@ import (
 // cluster is masters on 127.0.0.1, 127.0.0.2 and so on, with the same ports and files.
 type cluster []*master
 
-func clusterSettings(count int, shared *value.Dict) *value.Dict {
+func clusterSettings(t *testing.T, count int, shared *value.Dict) *value.Dict {
 	peers := value.NewList()
 	for i := range count {
 		peers.Append(fmt.Sprint("127.0.0.", i+1))
 	}
-	settings := value.DictOf("cluster_id", "test", "cluster_peers", peers, "cluster_pool_port", storetest.FreePort())
+	settings := value.DictOf("cluster_id", "test", "cluster_peers", peers, "cluster_pool_port", storetest.FreePort(t))
 	settings.Update(shared)
 	return settings
 }
 
 func startCluster(t *testing.T, root string, count int, shared *value.Dict) cluster {
-	return master{port: storetest.FreePort(), files: t.TempDir()}.startCluster(t, root, count, clusterSettings(count, shared))
+	return master{port: storetest.FreePort(t), files: t.TempDir()}.startCluster(t, root, count, clusterSettings(t, count, shared))
 }
 
 // startCluster starts one master in root/0, and then the others with its key.
@@ -239,9 +241,23 @@ func TestAFrozenLeadIsReplaced(t *testing.T) {
 		_, err := s.cluster[1].run(s.Context(), id, shell("true"))
 		storetest.Must(t, err)
 	}
+	// These wait on its socket, so it has them before it learns that it has been replaced.
+	var asking errgroup.Group
+	for range 3 {
+		asking.Go(func() error {
+			_, err := s.cluster[0].run(s.Context(), "m1", shell("echo >>%s/asked.$MINION", s.marks))
+			return err
+		})
+		asking.Go(func() error {
+			_, err := s.cluster[0].runner(s.Context(), "manage.up")
+			return err
+		})
+	}
+	time.Sleep(100 * time.Millisecond)
 	thaw()
-	_, err := s.cluster[0].run(s.Context(), "m0", shell("true"))
-	storetest.Must(t, err)
+	if err := asking.Wait(); err != nil || s.starts("asked") != 3 {
+		t.Errorf("3 jobs started %d times: %v", s.starts("asked"), err)
+	}
 	if lead, err := s.lead(s.Context(), 0); err != nil || lead == 0 {
 		t.Errorf("the master %d leads: %v", lead, err)
 	}
@@ -366,7 +382,7 @@ func TestOneMasterBecomesACluster(t *testing.T) {
 	alone.Kill()
 
 	store.Settings.Set("auto_accept", false)
-	settings := clusterSettings(3, store.Settings)
+	settings := clusterSettings(t, 3, store.Settings)
 	all := alone.startCluster(t, root, 2, settings)
 	for _, id := range []string{"old", "hasty"} {
 		_, err := all[1].run(t.Context(), id, job.Call{Function: "test.ping"})

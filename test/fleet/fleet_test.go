@@ -100,7 +100,7 @@ type master struct {
 }
 
 func startMaster(t *testing.T, root string, settings *value.Dict) *master {
-	return master{host: "127.0.0.1", port: storetest.FreePort(), files: t.TempDir()}.start(t, root, settings)
+	return master{host: "127.0.0.1", port: storetest.FreePort(t), files: t.TempDir()}.start(t, root, settings)
 }
 
 func (m master) start(t *testing.T, root string, settings *value.Dict) *master {

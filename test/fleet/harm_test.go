@@ -56,7 +56,7 @@ type cable struct {
 }
 
 func newCable(t *testing.T, masters []*master) *cable {
-	made := &cable{port: storetest.FreePort()}
+	made := &cable{port: storetest.FreePort(t)}
 	for _, to := range masters {
 		listener, err := net.Listen("tcp", fmt.Sprint(to.host, ":", made.port))
 		storetest.Must(t, err)

@@ -39,7 +39,7 @@ type site struct {
 }
 
 func startSite(t *testing.T) site {
-	port := storetest.FreePort()
+	port := storetest.FreePort(t)
 	started := startMaster(t, storetest.Folder(t), value.DictOf(
 		"job_silence_timeout", 3,
 		"timeout", 3,

@@ -25,7 +25,7 @@ type master struct {
 }
 
 func startMaster(m machine, files map[string]string) master {
-	folder, port := m.t.TempDir(), storetest.FreePort()
+	folder, port := m.t.TempDir(), storetest.FreePort(m.t)
 	started := master{m, filepath.Join(folder, "brine"), folder}
 	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", started.program, "brine/cmd/brine").CombinedOutput(); err != nil {
 		m.t.Fatalf("%v\n%s", err, output)

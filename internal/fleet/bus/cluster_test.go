@@ -17,7 +17,7 @@ import (
 
 // newMember starts a bus of a cluster, whose links echo. links gets the end of each that it accepts.
 func newMember(t *testing.T, name string, certificate tls.Certificate, links chan *Link, peers ...*Server) *Server {
-	options := &ClusterOptions{Cluster: "test", Name: name, Port: storetest.FreePort(), Accept: func(link *Link) Handler {
+	options := &ClusterOptions{Cluster: "test", Name: name, Port: storetest.FreePort(t), Accept: func(link *Link) Handler {
 		links <- link
 		return func(_ context.Context, _ string, body []byte) ([]byte, error) { return body, nil }
 	}}

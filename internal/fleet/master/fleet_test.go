@@ -52,7 +52,7 @@ func newFleet(t *testing.T, settings ...value.Value) *fleet {
 }
 
 func startFleet(t testing.TB, settings ...value.Value) *fleet {
-	made := &fleet{TB: t, root: t.TempDir(), port: storetest.FreePort(), extra: func(*call.Registry) {}}
+	made := &fleet{TB: t, root: t.TempDir(), port: storetest.FreePort(t), extra: func(*call.Registry) {}}
 	all := value.DictOf(
 		"root_dir", made.root,
 		"id", "master",

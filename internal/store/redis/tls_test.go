@@ -30,7 +30,7 @@ func shell(folder, script string) error {
 const client = "redis-cli --tls --cacert ca.crt --cert node.crt --key node.key "
 
 func startServer(t *testing.T, folder string, more ...string) string {
-	port := strconv.Itoa(storetest.FreePort())
+	port := strconv.Itoa(storetest.FreePort(t))
 	storetest.Start(
 		t,
 		&storetest.Process{
@@ -89,7 +89,7 @@ func TestTLS(t *testing.T) {
 	create := client + "--cluster-yes --cluster create"
 	var ports []string
 	for range 3 {
-		port = startServer(t, folder, "--cluster-enabled", "yes", "--tls-cluster", "yes", "--cluster-port", strconv.Itoa(storetest.FreePort()))
+		port = startServer(t, folder, "--cluster-enabled", "yes", "--tls-cluster", "yes", "--cluster-port", strconv.Itoa(storetest.FreePort(t)))
 		ports, create = append(ports, port), create+" 127.0.0.1:"+port
 	}
 	storetest.Must(t, shell(folder, create))

@@ -54,12 +54,18 @@ func Folder(t testing.TB) string {
 	return folder
 }
 
-// FreePort returns a loopback port that nothing listens on. It is below the range that outgoing
-// connections use, so it stays free while its server is restarted.
-func FreePort() int {
+// FreePort returns a loopback port that is the test's own, even while its server is down: it is below the range
+// that outgoing connections use, and the UDP port of that number is held, which keeps other tests off it.
+func FreePort(t testing.TB) int {
 	for {
 		port := 10000 + rand.N(20000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+		address := fmt.Sprint("127.0.0.1:", port)
+		held, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { held.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil {
 			listener.Close()
 			return port
 		}

@@ -58,7 +58,7 @@ func startRedis(t testing.TB, folder string, more ...string) (*Process, int) {
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		Lacking(t, "redis-server")
 	}
-	port := FreePort()
+	port := FreePort(t)
 	folder = filepath.Join(folder, fmt.Sprint("redis-", port))
 	Must(t, os.MkdirAll(folder, 0o700))
 	server := Start(t, &Process{Args: append([]string{"redis-server", "--bind", "127.0.0.1", "--port", strconv.Itoa(port), "--dir", folder,
@@ -90,7 +90,7 @@ func RedisCluster(t testing.TB, folder string) Store {
 	var ports []int
 	create := []string{"--cluster", "create"}
 	for range 3 {
-		server, port := startRedis(t, folder, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort()))
+		server, port := startRedis(t, folder, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t)))
 		ports, started.Processes, create = append(ports, port), append(started.Processes, server), append(create, fmt.Sprint("127.0.0.1:", port))
 		nodes.Append(value.DictOf("host", "127.0.0.1", "port", port))
 	}
@@ -112,7 +112,7 @@ func Postgres(t testing.TB, folder string) Store {
 	if found == nil {
 		Lacking(t, "PostgreSQL's initdb")
 	}
-	programs, home, port := filepath.Dir(found[len(found)-1]), filepath.Join(folder, "postgres"), strconv.Itoa(FreePort())
+	programs, home, port := filepath.Dir(found[len(found)-1]), filepath.Join(folder, "postgres"), strconv.Itoa(FreePort(t))
 	data, passwordFile := filepath.Join(home, "data"), filepath.Join(home, "password")
 	Must(t, errors.Join(os.MkdirAll(home, 0o755), os.WriteFile(passwordFile, []byte(password), 0o644)))
 	user := 0
