@@ -67,14 +67,14 @@ func Collect(ctx context.Context, client Client, jid string) ([]Target, error) {
 type foretellKey struct{}
 
 // Foretelling returns a context in which a master tells note of a job's id before it stores the job.
-// If note fails, no job is made.
+// If note fails, no job is made. With a nil note, nobody is told.
 func Foretelling(ctx context.Context, note func(jid string) error) context.Context {
 	return context.WithValue(ctx, foretellKey{}, note)
 }
 
 // Foretell calls the context's note, if it has one.
 func Foretell(ctx context.Context, jid string) error {
-	if note, ok := ctx.Value(foretellKey{}).(func(string) error); ok {
+	if note, _ := ctx.Value(foretellKey{}).(func(string) error); note != nil {
 		return note(jid)
 	}
 	return nil

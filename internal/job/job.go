@@ -85,6 +85,8 @@ type Request struct {
 	Rollout Rollout `msg:"rollout"`
 	// Attachments are the hashes of files that the job's targets may fetch.
 	Attachments []string `msg:"attachments"`
+	// Again is the id that a master gave this job before it was lost. The job is stored under it, unless it is there already.
+	Again string `msg:"again"`
 	// Preview asks only which machines the job would go to. No job is made.
 	Preview bool `msg:"preview"`
 	// OnlyKnown leaves out the listed ids that no minion has, and Nodegroups replaces the setting. A syndic's previews use them.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"brine/internal/fleet/operator"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 	"brine/internal/store"
@@ -85,7 +86,9 @@ func (r *trial) judge(t *testing.T) {
 		if !stored[asked.number] && (asked.refusal == nil || began != nil) {
 			t.Errorf("the job %d is not in the store, though it gave %v and left %v", asked.number, asked.refusal, began)
 		}
-		if asked.refusal != nil {
+		if errors.Is(asked.refusal, operator.ErrLost) {
+			outcomes["whole job unaccounted for"]++
+		} else if asked.refusal != nil {
 			outcomes["whole job refused"]++
 		}
 	}

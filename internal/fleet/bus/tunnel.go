@@ -6,19 +6,19 @@ import (
 	"sync"
 )
 
-// Tunnels carries byte streams over a link. Each end of the link has one, and routes Carry to its Receive.
+// Tunnels carries byte streams over a link. Each end of the link has one, and gives it to RouteTunnels.
 type Tunnels struct {
 	ends sync.Map
 }
 
-// Piece is the next bytes of a stream. An empty one is its end.
-type Piece struct {
+// piece is the next bytes of a stream. An empty one is its end.
+type piece struct {
 	Stream uint64 `msg:"stream"`
 	Data   []byte `msg:"data"`
 }
 
-// Carry is answered once the piece has been read, so a slow reader holds up only its own stream.
-const Carry Method[Piece, struct{}] = "carry"
+// carry is answered once the piece has been read, so a slow reader holds up only its own stream.
+const carry Method[piece, struct{}] = "carry"
 
 // Open returns this end of a stream, which ends with the link. Nothing may be written to either end until both are open.
 func (t *Tunnels) Open(link *Link, stream uint64) net.Conn {
@@ -33,7 +33,7 @@ func (t *Tunnels) Open(link *Link, stream uint64) net.Conn {
 			if count == 0 && readErr == nil {
 				continue
 			}
-			if _, err := Carry.Call(link.ctx, link, Piece{stream, buffer[:count]}); err != nil || readErr != nil {
+			if _, err := carry.Call(link.ctx, link, piece{stream, buffer[:count]}); err != nil || readErr != nil {
 				return
 			}
 		}
@@ -41,16 +41,20 @@ func (t *Tunnels) Open(link *Link, stream uint64) net.Conn {
 	return own
 }
 
-// Receive answers Carry.
-func (t *Tunnels) Receive(_ context.Context, piece Piece) (none struct{}, err error) {
-	end, open := t.ends.Load(piece.Stream)
+// RouteTunnels has routes pass each piece that arrives to its stream.
+func RouteTunnels[Owner any](routes Routes[Owner], tunnels *Tunnels) {
+	Route(routes, carry, func(_ Owner, _ context.Context, next piece) (struct{}, error) { return tunnels.receive(next) })
+}
+
+func (t *Tunnels) receive(next piece) (none struct{}, err error) {
+	end, open := t.ends.Load(next.Stream)
 	switch {
 	case !open:
 		return none, ErrClosed
-	case len(piece.Data) == 0:
+	case len(next.Data) == 0:
 		return none, end.(net.Conn).Close()
 	}
 	// What is sent to an end that has stopped reading is dropped, so that the sender goes on to read its last words.
-	_, _ = end.(net.Conn).Write(piece.Data)
+	_, _ = end.(net.Conn).Write(next.Data)
 	return none, nil
 }

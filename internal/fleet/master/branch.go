@@ -49,9 +49,7 @@ func (l *lead) newBranch(link *bus.Link) bus.Handler {
 	bus.Route(routes, storeFacts, (*branch).storeFacts)
 	bus.Route(routes, passOn, (*branch).passOn)
 	bus.Route(routes, openDesk, (*branch).openDesk)
-	bus.Route(routes, bus.Carry, func(b *branch, ctx context.Context, piece bus.Piece) (struct{}, error) {
-		return b.tunnels.Receive(ctx, piece)
-	})
+	bus.RouteTunnels(routes, &opened.tunnels)
 	bus.Route(routes, askMine, func(b *branch, ctx context.Context, asked mineReading) (*value.Dict, error) {
 		return b.readMine(ctx, asked.Query, asked.Reader)
 	})

@@ -84,23 +84,29 @@ func (t *tracker) record(ctx context.Context, downtime time.Duration) {
 			}
 			continue
 		}
-		stored, err := t.ledger.Apply(ctx, changes)
-		if ctx.Err() != nil {
-			return
-		}
-		for _, jid := range t.settle(group, stored, err) {
-			// If this fails, the run's next heartbeat comes here again.
-			_ = t.adopt(ctx, jid, 0)
-		}
-		for _, proposed := range group {
-			if proposed.done != nil {
-				close(proposed.done)
-			}
-		}
-		if err != nil {
+		if t.commitGroup(ctx, group, changes) != nil {
 			sleep(ctx, retryInterval)
 		}
 	}
+}
+
+func (t *tracker) commitGroup(ctx context.Context, group []*proposal, changes []job.Change) error {
+	t.committing.Lock()
+	defer t.committing.Unlock()
+	stored, err := t.ledger.Apply(ctx, changes)
+	if ctx.Err() != nil {
+		return err
+	}
+	for _, jid := range t.settle(group, stored, err) {
+		// If this fails, the run's next heartbeat comes here again.
+		_ = t.adopt(ctx, jid, 0)
+	}
+	for _, proposed := range group {
+		if proposed.done != nil {
+			close(proposed.done)
+		}
+	}
+	return err
 }
 
 func (t *tracker) nextGroup() (group []*proposal, changes []job.Change) {
@@ -169,7 +175,7 @@ func (t *tracker) recover(ctx context.Context, downtime time.Duration) error {
 	return err
 }
 
-// adopt starts to follow a job that is in the store. Only record's goroutine calls it, so no commit comes between the reading and the following.
+// adopt starts to follow a job that is in the store. No commit may come between the reading and the following.
 func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration) error {
 	record, err := t.ledger.Job(ctx, jid)
 	if errors.Is(err, job.ErrNotFound) || err == nil && record.Master != "" && record.Master != t.master {
@@ -187,9 +193,16 @@ func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration)
 	if err != nil {
 		return err
 	}
+	refusal, err := t.records.Record(ctx, refusedBank, jid)
+	if err != nil {
+		return err
+	}
 	adopted, err := t.newRun(*record, targets)
 	if err != nil {
 		return err
+	}
+	if refusal != nil {
+		adopted.stopped = refusedReason
 	}
 	t.mutex.Lock()
 	defer t.unlock()
@@ -201,18 +214,18 @@ func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration)
 
 func (r *run) resume(downtime time.Duration) {
 	now := time.Now()
-	rollingOut := r.pace.Batch < len(r.slots) || r.pace.Canary > 0
+	allReleased := r.pace.Batch >= len(r.slots) && r.pace.Canary == 0 && r.stopped == ""
 	for _, place := range r.slots {
 		switch {
 		case place.State == job.StateRunning:
 			r.live[place.Minion], place.heard, place.heardAt = place, r.uptime, now
-		case place.State == job.StatePending && !rollingOut:
+		case place.State == job.StatePending && allReleased:
 			// Its deadline stands: a restart does not start a job late.
 			r.live[place.Minion], place.released, place.deadline = place, now, r.record.Started().Add(r.window)
 		}
 		r.stopIfFailed(place.Target)
 	}
-	if !rollingOut {
+	if allReleased {
 		r.waiting = nil
 	}
 	if downtime > maxPause && now.After(r.record.Started().Add(r.record.Request.WaitOffline)) {

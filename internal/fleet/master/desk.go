@@ -71,8 +71,12 @@ func (d desk) Start(ctx context.Context, request job.Request) (job.Started, erro
 	if request.Preview {
 		return job.Started{Minions: slices.Sorted(slices.Values(minions))}, nil
 	}
-	jid, err := d.jobs.start(ctx, job.Job{User: d.user.Recorded(), Request: request}, minions)
-	return job.Started{JID: jid, Minions: minions}, err
+	record := job.Job{User: d.user.Recorded(), Request: request, Master: d.jobs.master}
+	if request.Again == "" {
+		return d.jobs.start(ctx, record, minions)
+	}
+	record.JID, record.Request.Again = request.Again, ""
+	return d.jobs.startAgain(ctx, record, minions)
 }
 
 // arrange puts the minions that are connected first, so that those which are away hold up no batch and fill no subset.

@@ -74,7 +74,7 @@ func (m *Master) newLead(ctx context.Context, held holdings) (_ *lead, err error
 	if err := errors.Join(rosterErr, mineErr); err != nil {
 		return nil, err
 	}
-	made.jobs = newTracker(newLedger(held.jobs), made.roster, made.hub, m.settings, m.log)
+	made.jobs = newTracker(made, newLedger(held.jobs))
 	made.ctx, made.stop = context.WithCancel(ctx)
 	return made, nil
 }
@@ -128,7 +128,7 @@ func (l *lead) prune(ctx context.Context) error {
 	if !l.jobs.isRecovered() {
 		return nil
 	}
-	if err := l.uploads.sweep(ctx, l.jobs.attached); err != nil || l.settings.Keep <= 0 {
+	if err := errors.Join(l.uploads.sweep(ctx, l.jobs.attached), l.jobs.forgetRefusals(ctx)); err != nil || l.settings.Keep <= 0 {
 		return err
 	}
 	if _, err := l.jobs.ledger.Prune(ctx, time.Now().Add(-l.settings.Keep)); err != nil {

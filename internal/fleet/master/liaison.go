@@ -65,9 +65,7 @@ func (c *cluster) answerLead() bus.Handler {
 	bus.Route(routes, passOn, (*cluster).passOn)
 	bus.Route(routes, closeDoor, (*cluster).closeDoor)
 	bus.Route(routes, fetchGit, (*cluster).fetchGit)
-	bus.Route(routes, bus.Carry, func(c *cluster, ctx context.Context, piece bus.Piece) (struct{}, error) {
-		return c.tunnels.Receive(ctx, piece)
-	})
+	bus.RouteTunnels(routes, &c.tunnels)
 	return routes.For(c)
 }
 

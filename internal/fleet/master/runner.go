@@ -59,7 +59,8 @@ func (d desk) Runner(ctx context.Context, request job.Call, async bool) (string,
 		return "", job.Return{}, fmt.Errorf("the runner %w", err)
 	}
 	if declaration.ReadOnly && !async {
-		returned, err := d.runRunner(ctx, "", request)
+		// The jobs that it starts, such as a ping, are not its record.
+		returned, err := d.runRunner(job.Foretelling(ctx, nil), "", request)
 		return "", returned, err
 	}
 	record, err := d.recordRunner(ctx, request, env.ID)
@@ -114,7 +115,10 @@ func (d desk) recordRunner(ctx context.Context, request job.Call, id string) (*j
 		Master:  d.jobs.master,
 		Request: job.Request{Calls: job.Calls{request}, Target: id, TargetType: "list"},
 	}
-	err := errors.Join(d.jobs.awaitRecovered(ctx), job.Foretell(ctx, record.JID))
+	err := d.jobs.awaitRecovered(ctx)
+	if err == nil {
+		err = job.Foretell(ctx, record.JID)
+	}
 	if err == nil {
 		err = d.jobs.ledger.Create(ctx, record, []string{id})
 	}

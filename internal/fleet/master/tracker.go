@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"brine/internal/fleet/events"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
+	"brine/internal/store/sqlstore"
 )
 
 const tickInterval = 200 * time.Millisecond
@@ -19,6 +19,7 @@ const tickInterval = 200 * time.Millisecond
 // tracker follows the unfinished jobs. The store is the truth: the tracker proposes changes, and learns from what is committed.
 type tracker struct {
 	ledger   *ledger
+	records  *sqlstore.Store
 	roster   *roster
 	hub      *events.Hub
 	settings settings
@@ -29,6 +30,8 @@ type tracker struct {
 	recovered chan struct{}
 	// queued is signalled when there is something in queue.
 	queued chan struct{}
+	// committing is held from a commit until its result has been taken in, and while a job is adopted.
+	committing sync.Mutex
 
 	mutex   sync.Mutex
 	runs    map[string]*run
@@ -47,9 +50,11 @@ type offer struct {
 	wire.JobOffer
 }
 
-func newTracker(ledger *ledger, roster *roster, hub *events.Hub, chosen settings, log *slog.Logger) *tracker {
-	return &tracker{ledger: ledger, roster: roster, hub: hub, settings: chosen, log: log,
-		recovered: make(chan struct{}), queued: make(chan struct{}, 1), runs: map[string]*run{}}
+func newTracker(of *lead, ledger *ledger) *tracker {
+	return &tracker{
+		ledger: ledger, records: of.records, roster: of.roster, hub: of.hub, settings: of.settings, log: of.log,
+		recovered: make(chan struct{}), queued: make(chan struct{}, 1), runs: map[string]*run{},
+	}
 }
 
 // unlock frees the mutex, and sends the offers that were made under it.
@@ -85,55 +90,6 @@ func (t *tracker) awaitRecovered(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// nextJID returns a jid that this process has not given before, even if the clock steps back.
-func (t *tracker) nextJID() string {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.lastJID = t.lastJID.Add(time.Microsecond)
-	if now := time.Now().Truncate(time.Microsecond); now.After(t.lastJID) {
-		t.lastJID = now
-	}
-	return job.JIDAt(t.lastJID)
-}
-
-// start stores a job under a new jid, and then offers it. minions is in the order of the rollout.
-func (t *tracker) start(ctx context.Context, record job.Job, minions []string) (string, error) {
-	if err := t.awaitRecovered(ctx); err != nil {
-		return "", fmt.Errorf("no job was started: %w", err)
-	}
-	targets := make([]job.Target, len(minions))
-	for i, minion := range minions {
-		targets[i] = job.Target{Minion: minion, State: job.StatePending}
-	}
-	for {
-		record.JID, record.Master = t.nextJID(), t.master
-		started, err := t.newRun(record, targets)
-		if err == nil {
-			err = job.Foretell(ctx, record.JID)
-		}
-		if err != nil {
-			return "", err
-		}
-		// The caller's leaving must not leave it unknown whether the job exists.
-		err = t.ledger.Create(context.WithoutCancel(ctx), started.record, minions)
-		if errors.Is(err, job.ErrExists) {
-			continue
-		}
-		t.mutex.Lock()
-		defer t.unlock()
-		t.noteHealth(err)
-		t.runs[record.JID] = started
-		if err != nil {
-			// The record may have been written all the same, and must then say that nothing ran.
-			started.stop("The job store failed as the job was being recorded")
-			return "", fmt.Errorf("no job was started: %w", err)
-		}
-		t.announceJob(started.record, minions)
-		started.release(time.Now())
-		return record.JID, nil
-	}
 }
 
 // cancel withdraws a job from its pending targets, and returns those that had not claimed it first, once that is committed.

@@ -69,15 +69,35 @@ func answer(ctx context.Context, conn net.Conn, to *replies, limit int, choose f
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	hearing := make(chan struct{}, 1)
 	go func() {
-		_, _ = from.ReadByte() // Returns when the caller leaves.
-		cancel()
+		defer cancel()
+		// The read fails when the caller leaves.
+		for _, err := from.ReadByte(); err == nil && ctx.Err() == nil; _, err = from.ReadByte() {
+			select {
+			case hearing <- struct{}{}:
+			case <-ctx.Done():
+			}
+		}
 	}()
-	return dispatch(ctx, service, asked, to)
+	return dispatch(ctx, service, asked, to, hearing)
 }
 
-func dispatch(ctx context.Context, service Service, asked request, to *replies) (last reply, err error) {
-	foretelling := job.Foretelling(ctx, func(jid string) error { return to.sendNow(reply{Started: job.Started{JID: jid}}) })
+// foretell tells the caller a job's id, and waits until they have it.
+func foretell(ctx context.Context, to *replies, jid string, hearing <-chan struct{}) error {
+	if err := to.sendNow(reply{Started: job.Started{JID: jid}}); err != nil {
+		return err
+	}
+	select {
+	case <-hearing:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func dispatch(ctx context.Context, service Service, asked request, to *replies, hearing <-chan struct{}) (last reply, err error) {
+	foretelling := job.Foretelling(ctx, func(jid string) error { return foretell(ctx, to, jid, hearing) })
 	switch asked.Ask {
 	case askStart:
 		last.Started, err = service.Start(foretelling, asked.Job)

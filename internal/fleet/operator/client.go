@@ -2,7 +2,6 @@ package operator
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +11,9 @@ import (
 	"os"
 	"time"
 
-	"brine/internal/fleet/acl"
 	"brine/internal/fleet/events"
 	"brine/internal/fleet/keys"
 	"brine/internal/job"
-	"brine/internal/lang/value"
 )
 
 // ErrNoMaster means that nothing listens on the socket, so nothing was asked.
@@ -24,11 +21,6 @@ var ErrNoMaster = errors.New("the master is not running")
 
 // ErrLost means that the master may have acted on the request.
 var ErrLost = errors.New("the master stopped before it answered")
-
-// A follower waits this long for a master that has stopped to come back.
-const resumeTime = 10 * time.Minute
-
-const resumeRunner = "state.resume"
 
 // Client implements Service over the socket.
 type Client struct {
@@ -98,6 +90,9 @@ func (c *Client) ask(ctx context.Context, asked request, content io.Reader, each
 			if err := each(got); err != nil {
 				return reply{}, err
 			}
+			if got.Started.JID != "" {
+				_, _ = conn.Write([]byte{heard}) // If the master has gone, the next read says so.
+			}
 		}
 	}
 }
@@ -114,59 +109,11 @@ func sendChunks(to io.Writer, content io.Reader) error {
 	}
 }
 
-// askToStart is ask for what makes a job. It gives the job's id, which the master tells before it stores the job, with an error too.
-func (c *Client) askToStart(ctx context.Context, asked request) (reply, error) {
-	var foretold string
-	got, err := c.ask(ctx, asked, nil, func(early reply) error {
-		foretold = cmp.Or(foretold, early.Started.JID)
-		return job.Foretell(ctx, early.Started.JID)
-	})
-	got.Started.JID = cmp.Or(got.Started.JID, foretold)
-	return got, err
-}
-
-// Start implements job.Client. If the master stops as it stores the job, the next is asked whether it has it.
-func (c *Client) Start(ctx context.Context, wanted job.Request) (job.Started, error) {
-	got, err := c.askToStart(ctx, request{Ask: askStart, Job: wanted})
-	if err == nil {
-		return got.Started, nil
-	}
-	if !errors.Is(err, ErrLost) {
-		return job.Started{}, err
-	}
-	if found := (job.Started{JID: got.Started.JID}); found.JID != "" {
-		_, lookErr := c.patient().Inspect(ctx, Look{JID: found.JID}, func(seen Sighting) error {
-			found.Minions = append(found.Minions, seen.Target.Minion)
-			return nil
-		})
-		if lookErr == nil {
-			return found, nil
-		}
-	}
-	return job.Started{}, fmt.Errorf("%w; the job may have been stored, so look in jobs.list_jobs before running it again", err)
-}
-
-// patient returns a client that waits for the next master, after one has stopped.
-func (c *Client) patient() *Client {
-	c.Log.Warn("the master has stopped; jobs go on, and this waits for the master to come back")
-	time.Sleep(100 * time.Millisecond)
-	waiting := *c
-	waiting.Patience = resumeTime
-	return &waiting
-}
-
 // Follow implements job.Client. If the master stops, it waits for the next, and goes on from the store.
 func (c *Client) Follow(ctx context.Context, jid string, each func(job.Target) error) error {
 	each = job.Once(each)
-	return c.askAcrossRestarts(ctx, request{Ask: askFollow, JID: jid}, func(got reply) error { return each(got.Target) })
-}
-
-func (c *Client) askAcrossRestarts(ctx context.Context, asked request, each func(reply) error) error {
-	for asking := c; ; asking = c.patient() {
-		if _, err := asking.ask(ctx, asked, nil, each); !errors.Is(err, ErrLost) {
-			return err
-		}
-	}
+	_, err := c.askAcrossRestarts(ctx, request{Ask: askFollow, JID: jid}, func(got reply) error { return each(got.Target) })
+	return err
 }
 
 // Cancel implements Service.
@@ -175,48 +122,20 @@ func (c *Client) Cancel(ctx context.Context, jid string) ([]string, error) {
 	return got.Started.Minions, err
 }
 
-// Runner implements Service. It gives the jid with an error too, if the runner was recorded.
-func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (string, job.Return, error) {
-	got, err := c.askToStart(ctx, request{Ask: askRunner, Runner: runner, Async: async})
-	jid := got.Started.JID
-	if !errors.Is(err, ErrLost) || jid == "" {
-		return jid, got.Return, err
-	}
-	if c.Lead != nil && !async {
-		resumed, resumeErr := c.resume(ctx, jid, runner)
-		if !errors.Is(resumeErr, acl.ErrDenied) {
-			return jid, resumed, resumeErr
-		}
-	}
-	return jid, job.Return{}, fmt.Errorf("%w; when it is back, `brine run %s %s` goes on with an orchestration", err, resumeRunner, jid)
-}
-
-// resume has the next lead go on with a runner that was interrupted.
-func (c *Client) resume(ctx context.Context, jid string, runner job.Call) (job.Return, error) {
-	if runner.Function != resumeRunner {
-		runner = job.Call{Function: resumeRunner, Args: []value.Value{jid}}
-	}
-	for {
-		got, err := c.patient().ask(ctx, request{Ask: askRunner, Runner: runner}, nil, func(reply) error { return nil })
-		if !errors.Is(err, ErrLost) {
-			return got.Return, err
-		}
-	}
-}
-
 // Events implements Service. If the master stops, it waits for the next.
 func (c *Client) Events(ctx context.Context, pattern string, each func(events.Event) error) error {
-	return c.askAcrossRestarts(ctx, request{Ask: askEvents, Tags: pattern}, func(got reply) error {
+	_, err := c.askAcrossRestarts(ctx, request{Ask: askEvents, Tags: pattern}, func(got reply) error {
 		if got.Listening {
 			return events.Listening(ctx)
 		}
 		return each(got.Event)
 	})
+	return err
 }
 
 // Keys implements Service.
 func (c *Client) Keys(ctx context.Context) ([]keys.Key, error) {
-	got, err := c.ask(ctx, request{Ask: askKeys}, nil, nil)
+	got, err := c.inquire(ctx, request{Ask: askKeys}, nil)
 	return got.Keys, err
 }
 

@@ -77,13 +77,18 @@ func (c *Client) For(principal Principal) *Client {
 
 // Jobs implements Archive.
 func (c *Client) Jobs(ctx context.Context, search Search) ([]Listed, error) {
-	got, err := c.ask(ctx, request{Ask: askJobs, Search: search}, nil, nil)
+	got, err := c.inquire(ctx, request{Ask: askJobs, Search: search}, nil)
 	return got.Jobs, err
 }
 
 // Inspect implements Archive.
 func (c *Client) Inspect(ctx context.Context, look Look, each func(Sighting) error) (job.Job, error) {
-	got, err := c.ask(ctx, request{Ask: askInspect, Look: look}, nil, func(got reply) error {
+	shown := map[string]bool{}
+	got, err := c.inquire(ctx, request{Ask: askInspect, Look: look}, func(got reply) error {
+		if shown[got.Target.Minion] {
+			return nil
+		}
+		shown[got.Target.Minion] = true
 		return each(Sighting{got.Target, got.Progress})
 	})
 	return got.Record, err

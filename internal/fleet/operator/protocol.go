@@ -43,9 +43,10 @@ type Service interface {
 }
 
 // A connection carries one request, and then replies until one is Done. An upload's content follows
-// its request in chunks, and ends with an empty one.
+// its request in chunks, and ends with an empty one. A reply that foretells a job's id is answered with the byte heard.
 const (
-	protocol   = 2
+	protocol   = 3
+	heard      = 1
 	maxRequest = 64 << 20
 	maxReply   = job.MaxReturn + 1<<20
 )
@@ -90,7 +91,7 @@ type reply struct {
 	Listening bool   `msg:"listening"`
 	Denied    bool   `msg:"denied"`
 	NotFound  bool   `msg:"not_found"`
-	// Lost says that the master passed the request on to its cluster's lead, which stopped before it answered.
+	// Lost says that the master passed the request on to its cluster's lead, and cannot tell what became of it.
 	Lost bool `msg:"lost"`
 
 	Started  job.Started  `msg:"started"`
