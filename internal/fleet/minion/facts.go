@@ -15,15 +15,32 @@ import (
 	"brine/internal/lang/value"
 )
 
+const (
+	blackoutKey  = "minion_blackout"
+	whitelistKey = "minion_blackout_whitelist"
+)
+
 // facts is a minion's grains and the pillar that it holds, kept in step with the master. It implements call.Grains.
 type facts struct {
 	*grains.Set
 	minion *Minion
 	// stale says that a job has refreshed the grains or the pillar since the master last heard.
 	stale  atomic.Bool
-	pillar atomic.Pointer[wire.Pillar]
+	pillar atomic.Pointer[heldPillar]
 	// joining orders a daemon's reports.
 	joining sync.Mutex
+}
+
+// heldPillar is a pillar that stays packed, since it may be large and most jobs do not read it.
+type heldPillar struct {
+	wire.Pillar
+	// blackout has the keys that are looked up before every job.
+	blackout *value.Dict
+}
+
+func holdPillar(rendered wire.Pillar) *heldPillar {
+	data := rendered.Data.Dict()
+	return &heldPillar{rendered, value.DictOf(blackoutKey, data.At(blackoutKey), whitelistKey, data.At(whitelistKey))}
 }
 
 // Refresh implements call.Grains. The master is told before it is next asked for a pillar or given a return.
@@ -62,7 +79,7 @@ func (f *facts) join(ctx context.Context, link *bus.Link, always bool) (err erro
 	}
 	rendered, err := wire.Join.Call(ctx, link, report)
 	if err == nil && rendered.Data != nil {
-		f.pillar.Store(&rendered)
+		f.pillar.Store(holdPillar(rendered))
 	}
 	return err
 }
@@ -95,11 +112,11 @@ func (p pillars) Current(ctx context.Context, env *call.Env) (call.Pillar, error
 		}
 	}
 	if held := p.pillar.Load(); held != nil {
-		return unpack(*held, nil)
+		return unpack(held.Pillar, nil)
 	}
 	rendered, err := p.fetch(ctx, call.PillarRequest{Saltenv: env.Saltenv, Pillarenv: env.Pillarenv})
 	if err == nil {
-		p.pillar.Store(&rendered)
+		p.pillar.Store(holdPillar(rendered))
 	}
 	return unpack(rendered, err)
 }
@@ -141,13 +158,13 @@ func unpack(rendered wire.Pillar, err error) (call.Pillar, error) {
 func (f *facts) blackout(function string) error {
 	sources := []value.Source{f.Set}
 	if held := f.pillar.Load(); held != nil {
-		sources = append(sources, held.Data.Dict())
+		sources = append(sources, held.blackout)
 	}
 	for _, source := range sources {
-		if on, _ := source.Get("minion_blackout"); !value.Truthy(on) || function == "saltutil.refresh_pillar" {
+		if on, _ := source.Get(blackoutKey); !value.Truthy(on) || function == "saltutil.refresh_pillar" {
 			continue
 		}
-		if allowed, _ := source.Get("minion_blackout_whitelist"); !value.Contains(value.OneOrMany(allowed), function) {
+		if allowed, _ := source.Get(whitelistKey); !value.Contains(value.OneOrMany(allowed), function) {
 			return fmt.Errorf("the minion is in blackout mode, and %s is not in minion_blackout_whitelist", function)
 		}
 	}

@@ -23,7 +23,7 @@ type routine struct {
 	*Minion
 	clock schedule.Clock
 	// pillar and savedAt are those that the routine was last set from.
-	pillar  *wire.Pillar
+	pillar  *heldPillar
 	savedAt time.Time
 	beacons value.Value
 	// stopBeacons ends those that are running.
