@@ -1,8 +1,10 @@
 package job
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -33,11 +35,44 @@ func NewReturn(result Result) Return {
 
 // Result unpacks the return. Data that cannot be read is replaced with a message; the retcode stands.
 func (r Return) Result() Result {
-	unpacked, err := Unpack[value.Value](r.Data)
+	return r.Outline(0)
+}
+
+// Outline is Result that leaves each dict within depth others packed until it is read, unless depth is 0.
+func (r Return) Outline(depth int) Result {
+	var unpacked value.Value
+	plain, err := r.Data.Plain()
+	if err == nil {
+		unpacked, err = msgpack.Outline[value.Value](plain, depth)
+	}
 	if err != nil {
 		return Result{Value: "The returned data cannot be read: " + err.Error(), Retcode: r.Retcode}
 	}
 	return Result{Value: unpacked, Retcode: r.Retcode, Outputter: r.Outputter}
+}
+
+// StoredResult is Result for a caller that holds many machines' results to show them: a dict stays compressed until it is read.
+func (t Target) StoredResult() Result {
+	if plain, _ := t.Return.Data.Plain(); t.State != StateReturned || !msgpack.Encoded(plain).IsDict() {
+		return t.Result()
+	}
+	return Result{Value: value.NewLazyDict(storedDict(t.Return.Data)), Retcode: t.Return.Retcode, Outputter: t.Return.Outputter}
+}
+
+// storedDict is a value.Stored that unpacks a whole dict each time.
+type storedDict Packed
+
+func (storedDict) Stored() {}
+
+func (s storedDict) Get(name string) (value.Value, bool) { return s.unpack().Get(name) }
+func (s storedDict) Entries() []value.Entry              { return s.unpack().Entries() }
+
+func (s storedDict) unpack() *value.Dict {
+	unpacked := Return{Data: Packed(s)}.Result().Value
+	if dict, ok := unpacked.(*value.Dict); ok {
+		return dict
+	}
+	return value.DictOf("error", unpacked)
 }
 
 // Packed is data in its stored form: one byte that names the format, and then MessagePack in that format.
@@ -52,20 +87,26 @@ const (
 
 // Pack returns the stored form of a value or a record.
 func Pack[T any](item T) (Packed, error) {
-	plain, err := msgpack.Append(append(make([]byte, 0, 256), formatPlain), item)
+	// Long data is compressed as it is written, so that it is never whole in memory.
+	var blocks [][]byte
+	size := 0
+	compress := func(part []byte) {
+		if size += len(part); size < MaxReturn {
+			blocks = append(blocks, bytes.Clone(s2.Encode(nil, part)))
+		}
+	}
+	last, err := msgpack.Stream(make([]byte, 0, 256), item, compress)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(plain) > MaxReturn:
+	case size+len(last) >= MaxReturn:
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxReturn>>20)
-	case len(plain) < minCompressed:
-		return plain, nil
+	case blocks != nil || len(last) >= minCompressed:
+		if compressed := s2.Encode(nil, last); blocks != nil || len(compressed) < len(last) {
+			return s2.ConcatBlocks(Packed{formatS2}, append(blocks, compressed)...)
+		}
 	}
-	compressed := s2.Encode(nil, plain[1:])
-	if len(compressed) >= len(plain)-1 {
-		return plain, nil
-	}
-	return append(Packed{formatS2}, compressed...), nil
+	return slices.Insert(last, 0, formatPlain), nil
 }
 
 // PlainSize returns the size that the data says it has when unpacked.

@@ -9,7 +9,6 @@ import (
 	"brine/internal/call"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
-	"brine/internal/lang/msgpack"
 	"brine/internal/lang/value"
 )
 
@@ -49,13 +48,10 @@ func (a oneJob) load(ctx context.Context, data bool) (*job.Job, []job.Target, er
 	return record, loaded, err
 }
 
-// resultOf leaves a dict packed until it is read, so that a master does not hold thousands of state runs unpacked only to pack them again.
-func resultOf(target job.Target) job.Result {
-	returned := target.Return
-	if plain, _ := returned.Data.Plain(); target.State == job.StateReturned && msgpack.Encoded(plain).IsDict() {
-		return job.Result{Value: value.NewLazyDict(msgpack.Encoded(plain)), Retcode: returned.Retcode, Outputter: returned.Outputter}
-	}
-	return target.Result()
+// ResultOf unpacks what a runner returned, for showing. Where that holds many machines' returns or many jobs, each stays packed until it is read.
+func ResultOf(runner string, returned job.Return) job.Result {
+	depths := map[string]int{"salt.execute": 1, "jobs.lookup_jid": 1, "jobs.list_jobs": 1, "jobs.list_job": 3, "jobs.print_job": 4}
+	return returned.Outline(depths[runner])
 }
 
 func (a oneJob) describe(ctx context.Context) (*value.Dict, error) {
@@ -73,7 +69,7 @@ func (a oneJob) describe(ctx context.Context) (*value.Dict, error) {
 		if target.State != job.StateReturned {
 			continue
 		}
-		result := resultOf(target)
+		result := target.StoredResult()
 		shown := value.DictOf("return", result.Value, "retcode", result.Retcode, "success", result.Succeeded())
 		if result.Outputter != "" {
 			shown.Set("out", result.Outputter)
@@ -135,7 +131,7 @@ func (a LookupJID) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	shown, outputter := &value.Dict{}, ""
 	for _, target := range targets {
 		if returned := target.State == job.StateReturned; returned && a.Returned || !returned && a.Missing {
-			shown.Set(target.Minion, resultOf(target).Value)
+			shown.Set(target.Minion, target.StoredResult().Value)
 			outputter = cmp.Or(outputter, target.Return.Outputter)
 		}
 	}

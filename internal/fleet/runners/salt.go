@@ -31,7 +31,7 @@ func (a Execute) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	}
 	returns := value.NewDict(len(started.Minions))
 	tally, err := job.Await(ctx, master, started, func(target job.Target) error {
-		returns.Set(target.Minion, target.Result().Value)
+		returns.Set(target.Minion, target.StoredResult().Value)
 		return nil
 	})
 	return job.Result{Value: returns, Retcode: tally.ExitStatus()}, err

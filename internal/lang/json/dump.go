@@ -174,6 +174,10 @@ func (w *writer) list(items []value.Value, depth int) error {
 }
 
 func (w *writer) dict(dict *value.Dict, depth int) (err error) {
+	if dict.IsStored() {
+		w.walk.Apart(func() { err = w.dict(dict.Peek(), depth) })
+		return err
+	}
 	entries := dict.Entries()
 	w.walk.Enter(len(entries))
 	if w.SortKeys {

@@ -22,17 +22,32 @@ func Marshal[T any](item T) ([]byte, error) {
 //
 // A struct is written as a map of its fields that are tagged `msg:"name"` and are not zero. A reader
 // skips names that it does not know, so fields can be added, but a name can never change its meaning.
-func Append[T any](out []byte, item T) (_ []byte, err error) {
+func Append[T any](out []byte, item T) ([]byte, error) {
+	return Stream(out, item, nil)
+}
+
+// Stream is Append that hands long data to take in parts, and returns the last part. take must not keep a part.
+func Stream[T any](out []byte, item T, take func(part []byte)) (rest []byte, err error) {
 	defer value.Recover(&err)
-	var walk value.Walk
-	return appendAny(out, reflect.ValueOf(&item).Elem(), &walk), nil
+	return appendAny(out, reflect.ValueOf(&item).Elem(), &writing{take: take}), nil
+}
+
+// writing is one pass that writes an item.
+type writing struct {
+	value.Walk
+	take func(part []byte)
 }
 
 // Unmarshal reads what Marshal wrote, and is safe on any input. A value.Value or []byte in the result
 // shares memory with data, which must not change afterwards.
-func Unmarshal[T any](data []byte) (item T, err error) {
+func Unmarshal[T any](data []byte) (T, error) {
+	return Outline[T](data, 0)
+}
+
+// Outline is Unmarshal that leaves each dict within depth others Encoded until it is read. With a depth of 0 it leaves none.
+func Outline[T any](data []byte, depth int) (item T, err error) {
 	defer value.Recover(&err)
-	from := reader{data: data}
+	from := reader{data: data, storedDepth: depth}
 	if len(data) > longData {
 		from.words = new(value.Words)
 	}
@@ -43,7 +58,7 @@ func Unmarshal[T any](data []byte) (item T, err error) {
 	return item, nil
 }
 
-func appendAny(out []byte, item reflect.Value, walk *value.Walk) []byte {
+func appendAny(out []byte, item reflect.Value, walk *writing) []byte {
 	switch item.Kind() {
 	case reflect.Bool:
 		return msgp.AppendBool(out, item.Bool())
@@ -78,7 +93,7 @@ func appendAny(out []byte, item reflect.Value, walk *value.Walk) []byte {
 	panic("msgpack: cannot write a " + item.Type().String())
 }
 
-func appendStruct(out []byte, item reflect.Value, walk *value.Walk) []byte {
+func appendStruct(out []byte, item reflect.Value, walk *writing) []byte {
 	if moment, ok := reflect.TypeAssert[time.Time](item); ok {
 		return msgp.AppendInt64(out, moment.UnixMicro())
 	}

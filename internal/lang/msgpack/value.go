@@ -21,10 +21,11 @@ const (
 	// A stated length is believed only this far before the items have been seen.
 	maxReserved = 1024
 	// longData is the size from which data is worth more care.
-	longData = 16 << 10
+	longData     = 16 << 10
+	streamedPart = 4 << 20
 )
 
-func appendValue(out []byte, item value.Value, walk *value.Walk) []byte {
+func appendValue(out []byte, item value.Value, walk *writing) []byte {
 	switch item := item.(type) {
 	case nil:
 		return msgp.AppendNil(out)
@@ -42,8 +43,12 @@ func appendValue(out []byte, item value.Value, walk *value.Walk) []byte {
 		out, _ = msgp.AppendExtension(out, &msgp.RawExtension{Type: bigNumber, Data: item.Append(nil, 10)}) // A raw extension cannot fail.
 		return out
 	case *value.Dict:
-		entries := item.Peek()
+		entries := item.Peek().Entries()
 		walk.Enter(len(entries))
+		if walk.take != nil && len(out) >= streamedPart {
+			walk.take(out)
+			out = out[:0]
+		}
 		if len(out) > longData && cap(out)-len(out) < len(out)/8 {
 			out = slices.Grow(out, len(out)) // append grows by a quarter, and so copies long data five times over.
 		}
@@ -74,6 +79,8 @@ type reader struct {
 	err  error
 	// words is set for data that is long enough to repeat itself.
 	words *value.Words
+	// Unless storedDepth is 0, the dicts that are within that many others stay Encoded. depth counts those others.
+	storedDepth, depth int
 }
 
 func next[T any](r *reader, read func([]byte) (T, []byte, error)) (item T) {
@@ -146,6 +153,9 @@ func (r *reader) value() value.Value {
 		r.each(msgp.ReadArrayHeaderBytes, func(size int) { list.Items = make([]value.Value, 0, size) }, func() { list.Append(r.value()) })
 		return list
 	case msgp.MapType:
+		if r.storedDepth > 0 && r.depth == r.storedDepth {
+			return r.storedDict()
+		}
 		return r.dict()
 	case msgp.ExtensionType:
 		return r.bigNumber()
@@ -156,6 +166,7 @@ func (r *reader) value() value.Value {
 }
 
 func (r *reader) dict() (dict *value.Dict) {
+	r.depth++
 	r.each(msgp.ReadMapHeaderBytes, func(size int) { dict = value.NewDict(size) }, func() {
 		key := asKey(r.value())
 		if !value.Hashable(key) {
@@ -164,7 +175,14 @@ func (r *reader) dict() (dict *value.Dict) {
 		}
 		dict.Set(key, r.value())
 	})
+	r.depth--
 	return dict
+}
+
+func (r *reader) storedDict() *value.Dict {
+	start := r.data
+	r.skip()
+	return value.NewLazyDict(Encoded(start[:len(start)-len(r.data)]))
 }
 
 // asKey restores a tuple, which is written as a list.

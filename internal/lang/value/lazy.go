@@ -20,7 +20,8 @@ type Stored interface {
 	Stored()
 }
 
-func (d *Dict) isUnread() bool {
+// IsStored reports whether all of the dict is still in a Stored source. Such a dict shares nothing, and is within the limits.
+func (d *Dict) IsStored() bool {
 	if d == nil || len(d.entries) > 0 {
 		return false
 	}
@@ -28,12 +29,13 @@ func (d *Dict) isUnread() bool {
 	return stored
 }
 
-// Peek is Entries for a caller that only reads. A dict that is still Stored stays so, which takes far less memory.
-func (d *Dict) Peek() []Entry {
-	if d.isUnread() {
-		return d.source.Entries()
+// Peek returns the dict for a caller that only reads. One that is still Stored stays so, which takes far less memory,
+// and the caller gets a copy.
+func (d *Dict) Peek() *Dict {
+	if d.IsStored() {
+		return &Dict{entries: d.source.Entries()}
 	}
-	return d.Entries()
+	return d
 }
 
 func (d *Dict) load(name string) (Value, bool) {
@@ -48,10 +50,11 @@ func (d *Dict) load(name string) (Value, bool) {
 // loadAll lays the keys out in the source's order, so that order never depends on what was read first.
 func (d *Dict) loadAll() {
 	entries, held := d.source.Entries(), *d
+	_, fresh := held.source.(Stored)
 	held.source = nil
 	*d = Dict{entries: make([]Entry, 0, len(entries))}
 	for _, entry := range entries {
-		if held.find(entry.Key) < 0 {
+		if !fresh && held.find(entry.Key) < 0 {
 			entry.Value = Clone(entry.Value)
 		}
 		d.add(entry)

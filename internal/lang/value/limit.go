@@ -44,10 +44,21 @@ func (w *Walk) Leave() {
 	w.depth--
 }
 
+// Apart runs visit, a pass over a Stored dict, with limits of its own: many machines' returns are not one value.
+func (w *Walk) Apart(visit func()) {
+	around := *w
+	*w = Walk{}
+	visit()
+	*w = around
+}
+
 // CheckLimits panics with a *LimitError if v is past a limit, so that what follows can recurse without a guard of its own.
 func CheckLimits(v Value, walk *Walk) {
 	items, _ := Items(v)
 	dict, _ := v.(*Dict)
+	if dict.IsStored() {
+		return
+	}
 	if size := len(items) + dict.Len(); size > 0 {
 		walk.Enter(size)
 		for _, item := range items {

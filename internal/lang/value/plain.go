@@ -3,7 +3,7 @@ package value
 // Plain replaces each Object in v with its text, so that v can be stored and sent. Collections are changed in place.
 func Plain(v Value) Value {
 	var walk Walk
-	return mapLeaves(v, &walk, (*Dict).isUnread, func(leaf Value) Value {
+	return mapLeaves(v, &walk, (*Dict).IsStored, func(leaf Value) Value {
 		if object, ok := leaf.(Object); ok {
 			return object.Str()
 		}

@@ -59,7 +59,7 @@ func appendRepr(out []byte, v Value, walk *Walk) []byte {
 		}
 		return append(out, ')')
 	case *Dict:
-		return append(appendEntries(append(out, '{'), v.Entries(), walk), '}')
+		return append(appendEntries(append(out, '{'), v.Peek().Entries(), walk), '}')
 	case Object:
 		return append(out, v.Repr()...)
 	}

@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strings"
 
@@ -47,11 +48,19 @@ const (
 	defaultWidth  = 80
 	// A longer key is written after "? ".
 	maxSimpleKey = 128
+	streamedPart = 48 << 10
 )
 
 // Dump returns v as a YAML document, which ends with a newline.
 // A list or dict that appears twice is written once with an anchor.
-func Dump(v value.Value, options DumpOptions) (_ string, err error) {
+func Dump(v value.Value, options DumpOptions) (string, error) {
+	text, err := Stream(nil, v, options)
+	return string(text), err
+}
+
+// Stream writes a document of any length, and returns the last part, which it has not written:
+// all of a short text, or of any text if to is nil.
+func Stream(to io.Writer, v value.Value, options DumpOptions) (rest []byte, err error) {
 	defer value.Recover(&err)
 	if options.Indent < defaultIndent || options.Indent > 9 {
 		options.Indent = defaultIndent
@@ -61,7 +70,7 @@ func Dump(v value.Value, options DumpOptions) (_ string, err error) {
 	} else if options.Width <= 2*options.Indent {
 		options.Width = defaultWidth
 	}
-	d := dumper{DumpOptions: options, page: page{spaced: true, indenting: true}, shared: map[value.Value]sharing{}}
+	d := dumper{DumpOptions: options, stream: to, page: page{spaced: true, indenting: true}, shared: map[value.Value]sharing{}}
 	// Sorting matters to this pass only for the numbers of anchors, and most data has none.
 	if d.findShared(v, (*value.Dict).Entries); d.anchors > 0 {
 		d.shared, d.anchors, d.walk = map[value.Value]sharing{}, 0, value.Walk{}
@@ -76,7 +85,7 @@ func Dump(v value.Value, options DumpOptions) (_ string, err error) {
 		d.mark("...")
 		d.startLine(0)
 	}
-	return string(d.out), nil
+	return d.out, d.streamErr
 }
 
 type dumper struct {
@@ -86,6 +95,8 @@ type dumper struct {
 	shared    map[value.Value]sharing // by *List or *Dict
 	anchors   int
 	openEnded bool // the last block scalar keeps its blank lines
+	stream    io.Writer
+	streamErr error
 }
 
 type sharing struct {
@@ -128,7 +139,7 @@ func (d *dumper) findShared(v value.Value, entries func(*value.Dict) []value.Ent
 			d.findShared(item, entries)
 		}
 		d.walk.Leave()
-	} else if dict, ok := v.(*value.Dict); ok {
+	} else if dict, ok := v.(*value.Dict); ok && !dict.IsStored() {
 		d.walk.Enter(dict.Len())
 		for _, entry := range entries(dict) {
 			d.findShared(entry.Key, entries)
@@ -154,6 +165,13 @@ func (d *dumper) alias(v value.Value) bool {
 }
 
 func (d *dumper) node(v value.Value, at place) {
+	if d.streamErr != nil {
+		return
+	}
+	if d.stream != nil && len(d.out) >= streamedPart {
+		_, d.streamErr = d.stream.Write(d.out)
+		d.out = d.out[:0]
+	}
 	value.CheckText(len(d.out))
 	switch collection := v.(type) {
 	case *value.List:
@@ -164,7 +182,7 @@ func (d *dumper) node(v value.Value, at place) {
 		d.list(collection, at)
 	case *value.Dict:
 		if !d.alias(v) {
-			d.dict(d.entries(collection), at)
+			d.dict(d.entries(collection.Peek()), at)
 		}
 	default:
 		d.scalar(represent(v), at)

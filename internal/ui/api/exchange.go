@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -111,49 +112,56 @@ func tokenOf(r *http.Request) string {
 	return token
 }
 
+// send writes data as the caller accepts it. It fails before it has sent anything, unless the caller leaves.
 func (x *exchange) send(data value.Value) {
-	kind, dump := "application/json", x.streamJSON
+	to := response{x, "application/json"}
 	if accept := x.Header.Get("Accept"); strings.Contains(accept, "yaml") && !strings.Contains(accept, "json") {
-		kind, dump = "application/x-yaml", dumpYAML
+		to.kind = yamlType
 	}
-	text, err := dump(data)
+	rest, err := to.stream(data)
 	if err != nil {
-		x.status, kind, text = http.StatusInternalServerError, "text/plain", "the result cannot be sent: "+err.Error()
+		x.status, to.kind, rest = http.StatusInternalServerError, "text/plain", []byte("the result cannot be sent: "+err.Error())
 	}
-	x.write(kind, text)
+	_, _ = to.Write(rest)
 }
 
-func dumpYAML(data value.Value) (string, error) {
-	text, err := yaml.Serialize(data, value.DictOf("default_flow_style", false))
-	return text + "\n", err
-}
+const yamlType = "application/x-yaml"
 
 func jsonOptions() json.DumpOptions {
 	return json.DumpOptions{ReprObjects: true, EnsureASCII: true}
 }
 
-// streamJSON sends the start of a long response itself, and returns the rest. It fails before it has sent anything.
-func (x *exchange) streamJSON(data value.Value) (_ string, err error) {
-	defer value.Recover(&err)
-	value.CheckLimits(data, new(value.Walk))
-	rest, err := json.Stream(jsonResponse{x}, data, jsonOptions())
-	return string(rest), err
+// response is a body of one media type.
+type response struct {
+	exchange *exchange
+	kind     string
 }
 
-type jsonResponse struct{ *exchange }
+// stream sends the start of a long body itself, and returns the rest.
+func (r response) stream(data value.Value) (rest []byte, err error) {
+	defer value.Recover(&err)
+	value.CheckLimits(data, new(value.Walk))
+	if r.kind != yamlType {
+		return json.Stream(r, data, jsonOptions())
+	}
+	rest, err = yaml.Stream(r, data, yaml.DumpOptions{Layout: yaml.Block, Keys: yaml.SortAll, EscapeUnicode: true})
+	if body, ended := bytes.CutSuffix(rest, []byte("\n...\n")); ended { // As Salt's serializer does.
+		rest = append(body, '\n')
+	}
+	return rest, err
+}
 
-func (r jsonResponse) Write(part []byte) (int, error) {
-	r.write("application/json", string(part))
-	return len(part), nil
+func (r response) Write(part []byte) (int, error) {
+	if header := r.exchange.response.Header(); header.Get("Content-Type") == "" {
+		header.Set("Content-Type", r.kind)
+		r.exchange.response.WriteHeader(r.exchange.status)
+	}
+	return r.exchange.response.Write(part)
 }
 
 // write sends a response, or more of one. A caller who has left shows in the request's context.
 func (x *exchange) write(kind, text string) {
-	if header := x.response.Header(); header.Get("Content-Type") == "" {
-		header.Set("Content-Type", kind)
-		x.response.WriteHeader(x.status)
-	}
-	_, _ = io.WriteString(x.response, text)
+	_, _ = io.WriteString(response{x, kind}, text)
 }
 
 // body returns the request's text, and the data in it.
@@ -173,7 +181,7 @@ func (x *exchange) body() (text string, data value.Value, err error) {
 		if data, err = json.Load(text, nil); err != nil && kind == "text/plain" {
 			return text, text, nil
 		}
-	case "application/x-yaml", "application/yaml", "text/yaml":
+	case yamlType, "application/yaml", "text/yaml":
 		data, err = yaml.Load(text, nil)
 	case "application/x-www-form-urlencoded", "":
 		data, err = formData(text)

@@ -12,6 +12,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/acl"
 	"brine/internal/fleet/operator"
+	"brine/internal/fleet/runners"
 	"brine/internal/fleet/wheel"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
@@ -151,7 +152,7 @@ func (c command) onMinions(ctx context.Context, master job.Client) ([]value.Valu
 }
 
 func (c command) show(jid string, target job.Target) value.Value {
-	result, returned := target.Result(), target.State == job.StateReturned
+	result, returned := target.StoredResult(), target.State == job.StateReturned
 	switch {
 	case !c.Full && returned:
 		return result.Value
@@ -199,8 +200,9 @@ func (c command) onMaster(ctx context.Context, master operator.Service, user str
 	if err != nil && (returned.Data == nil || errors.Is(err, acl.ErrDenied)) || async {
 		return value.DictOf("tag", "salt/run/"+jid, "jid", jid), err
 	}
+	result := runners.ResultOf(wanted.Function, returned)
 	if c.Full {
-		return describe(jid, returned.Result()), nil
+		return describe(jid, result), nil
 	}
-	return returned.Result().Value, nil
+	return result.Value, nil
 }

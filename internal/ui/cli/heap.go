@@ -4,7 +4,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"sync"
 )
 
@@ -21,9 +20,12 @@ func putOffCollection(size, laterPercent int) {
 
 // favourSpeed spends memory to save time in a command that soon ends. A daemon's memory matters more.
 func favourSpeed(command string) {
-	const uncollected, laterPercent = 64 << 20, 300
-	if slices.Contains([]string{"call", "exec", "why", "plan", "run", "check", "ssh", "deploy", "agent"}, command) {
-		putOffCollection(uncollected, laterPercent)
+	const uncollected = 64 << 20
+	switch command {
+	case "call", "exec", "why", "plan", "check", "ssh", "deploy", "agent":
+		putOffCollection(uncollected, 300)
+	case "run":
+		putOffCollection(uncollected, 30) // A large answer stays packed, and is next to no work for the collector.
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/fleet/master"
 	"brine/internal/fleet/operator"
+	"brine/internal/fleet/runners"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 )
@@ -83,7 +84,7 @@ func (a *App) runRunner(ctx context.Context, options *runFlags, words []string) 
 	case options.async:
 		return console.announce("Executed runner with job ID: %s", job.Started{JID: jid})
 	}
-	result := returned.Result()
+	result := runners.ResultOf(request.Function, returned)
 	if err := console.print(result); err != nil || result.Succeeded() {
 		return err
 	}

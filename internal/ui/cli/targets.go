@@ -115,11 +115,11 @@ func (c *console) follow(ctx context.Context, client job.Client, started job.Sta
 		if junit || how.silent || how.hideMissing && ended.State != job.StateReturned {
 			return nil
 		}
-		result := ended.Result()
 		if how.static {
-			held[ended.Minion] = result
+			held[ended.Minion] = ended.StoredResult()
 			return nil
 		}
+		result := ended.Result()
 		result.Value = value.DictOf(ended.Minion, result.Value)
 		return c.print(result)
 	}

@@ -15,7 +15,8 @@ const (
 )
 
 func (p *printer) highstate(data value.Value) error {
-	return p.hosts(data, 1)
+	// The last machine's return may be the one that does not suit.
+	return p.holdBack(func() error { return p.hosts(data, 1) })
 }
 
 // unwrap finds the minions' returns inside what a runner returns.
@@ -49,7 +50,7 @@ func (p *printer) hosts(data value.Value, level int) error {
 		if host == "retcode" && len(masters) == 1 {
 			continue
 		}
-		p.setAside()
+		p.flush()
 		if _, err := p.host(host, returned, level); err != nil {
 			return err
 		}
@@ -63,7 +64,7 @@ func (p *printer) host(id, returned value.Value, level int) (changed bool, err e
 	switch returned := returned.(type) {
 	case *value.Dict:
 		r := run{printer: p, level: level, hostColor: colors.green}
-		body, err := p.capture(func() error { return r.states(name, returned) })
+		body, err := p.capture(func() error { return r.states(name, returned.Peek()) })
 		p.line(r.hostColor, name, ":")
 		p.write(body, "\n")
 		return r.changed > 0, err

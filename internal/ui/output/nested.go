@@ -37,7 +37,7 @@ func (t tree) node(data value.Value, indent int, bullet string) {
 	}
 	switch data := data.(type) {
 	case *value.Dict:
-		t.dict(data, indent)
+		t.dict(data.Peek(), indent)
 	case *value.List:
 		t.list(data.Items, indent)
 	case value.Tuple:
@@ -68,8 +68,8 @@ func (t tree) dict(dict *value.Dict, indent int) {
 		entries = sorted(dict)
 	}
 	for _, entry := range entries {
-		if indent == t.NestedIndent {
-			t.setAside()
+		if inner, _ := entry.Value.(*value.Dict); indent == t.NestedIndent || inner.IsStored() {
+			t.flush()
 		}
 		t.write(margin, t.keyColor, t.show(entry.Key), t.colors.end, ":\n")
 		t.node(entry.Value, indent+nestedStep, "")

@@ -2,12 +2,16 @@
 package output
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/s2"
 
 	"brine/internal/lang/bind"
 	"brine/internal/lang/source"
@@ -57,10 +61,10 @@ type printer struct {
 	*Options
 	colors *palette
 	to     io.Writer
-	// The text is earlier, and then out.
-	earlier   [][]byte
+	// out is the text that is not yet written to that.
 	out       []byte
 	capturing int
+	writeErr  error
 }
 
 type outputter func(p *printer, data value.Value) error
@@ -120,26 +124,55 @@ func Write(w io.Writer, name string, data value.Value, options Options) (err err
 	value.CheckLimits(data, new(value.Walk))
 	p := &printer{Options: &options, colors: newPalette(&options), to: w}
 	if err = show(p, data); errors.Is(err, errShape) {
-		p.earlier, p.out = nil, p.out[:0]
+		p.out = p.out[:0]
 		err = p.nested(data)
 	}
-	if p.trimEnd(0); err != nil || len(p.out) == 0 {
+	p.trimEnd(0)
+	if err == nil && len(p.out) > 0 {
+		p.send(append(p.out, '\n'))
+	}
+	return cmp.Or(p.writeErr, err)
+}
+
+func (p *printer) send(text []byte) {
+	if p.writeErr == nil {
+		_, p.writeErr = p.to.Write(text)
+	}
+}
+
+// flush comes before each machine. It keeps the text of many from being held, and from counting as one text.
+func (p *printer) flush() {
+	const part = 1 << 20
+	if len(p.out) >= part && p.capturing == 0 {
+		p.send(p.out)
+		p.out = p.out[:0]
+	}
+}
+
+// holdBack sends what show flushes only if it ends well. Until then that is kept compressed.
+func (p *printer) holdBack(show func() error) error {
+	held, to := &heldText{}, p.to
+	p.to = held
+	err := show()
+	p.to = to
+	if err != nil {
 		return err
 	}
-	for _, part := range append(p.earlier, append(p.out, '\n')) {
-		if _, err := w.Write(part); err != nil {
+	var text []byte
+	for _, part := range held.parts {
+		if text, err = s2.Decode(text, part); err != nil {
 			return err
 		}
+		p.send(text)
 	}
 	return nil
 }
 
-// setAside comes before each machine. It keeps the text of many from being copied as it grows, and from counting as one text.
-func (p *printer) setAside() {
-	const part = 1 << 20
-	if len(p.out) >= part && p.capturing == 0 {
-		p.earlier, p.out = append(p.earlier, p.out), make([]byte, 0, part+part/8)
-	}
+type heldText struct{ parts [][]byte }
+
+func (h *heldText) Write(text []byte) (int, error) {
+	h.parts = append(h.parts, bytes.Clone(s2.Encode(nil, text)))
+	return len(text), nil
 }
 
 func (p *printer) write(parts ...string) {

@@ -1,6 +1,7 @@
 package output_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
 
+	"brine/internal/job"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/json"
 	"brine/internal/lang/value"
@@ -170,6 +172,60 @@ func TestLongOutputIsWhole(t *testing.T) {
 		}
 		if got := render(t, name, machines, output.Defaults()); got != want {
 			t.Errorf("%s: got %d bytes that differ from the %d of one machine at a time", name, len(got), len(want))
+		}
+	}
+}
+
+// fleet returns a few megabytes of state runs, unpacked and as a command holds them.
+func fleet() (unpacked, stored *value.Dict) {
+	unpacked, stored = &value.Dict{}, &value.Dict{}
+	for i := range 200 {
+		state := value.DictOf("result", i%7 > 0, "comment", strings.Repeat("word", 3000), "changes", value.DictOf("pid", i), "__run_num__", 0)
+		id, run := fmt.Sprint("web", i), value.DictOf("cmd_|-a_|-a_|-run", state)
+		unpacked.Set(id, run)
+		stored.Set(id, job.Target{State: job.StateReturned, Return: job.NewReturn(job.Result{Value: run})}.StoredResult().Value)
+	}
+	return unpacked, stored
+}
+
+func TestStoredReturnsLookTheSameAndStayStored(t *testing.T) {
+	for _, name := range []string{"highstate", "nested", "yaml", "json", "txt", "raw", "pprint"} {
+		unpacked, stored := fleet()
+		if render(t, name, stored, output.Defaults()) != render(t, name, unpacked, output.Defaults()) {
+			t.Errorf("%s: the texts differ", name)
+		}
+		for id, run := range stored.All() {
+			if !run.(*value.Dict).IsStored() {
+				t.Fatalf("%s left %s unpacked", name, id)
+			}
+		}
+	}
+}
+
+func TestHighstateGivesWayToNestedForItsLastMachine(t *testing.T) {
+	_, machines := fleet()
+	machines.Set("last", value.DictOf("no state", value.DictOf("result", true)))
+	if render(t, "highstate", machines, output.Defaults()) != render(t, "nested", machines, output.Defaults()) {
+		t.Error("the texts differ")
+	}
+}
+
+// failsOnce loses the first write only, so that a later success could hide it.
+type failsOnce struct{ failed bool }
+
+func (f *failsOnce) Write(text []byte) (int, error) {
+	if !f.failed {
+		f.failed = true
+		return 0, io.ErrShortWrite
+	}
+	return len(text), nil
+}
+
+func TestALostPartIsAnError(t *testing.T) {
+	_, machines := fleet()
+	for _, name := range []string{"highstate", "nested", "yaml", "json", "txt"} {
+		if err := output.Write(&failsOnce{}, name, machines, output.Defaults()); !errors.Is(err, io.ErrShortWrite) {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

@@ -26,6 +26,7 @@ func pretty(data value.Value, step int) string {
 
 func sortedCopy(data value.Value) value.Value {
 	if dict, ok := data.(*value.Dict); ok {
+		dict = dict.Peek()
 		copied := value.NewDict(dict.Len())
 		for _, entry := range sorted(dict) {
 			copied.Set(entry.Key, sortedCopy(entry.Value))

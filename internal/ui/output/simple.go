@@ -24,34 +24,13 @@ func (p *printer) json(data value.Value) (err error) {
 	return err
 }
 
-// manyMachines is more entries than a result has that was made in this process, and so may hold one value twice.
-const manyMachines = 100
-
-func (p *printer) yaml(data value.Value) error {
+func (p *printer) yaml(data value.Value) (err error) {
 	options := yaml.DumpOptions{Layout: yaml.Block}
 	if options.Indent, _ = p.Indent.(int); options.Indent < 0 {
 		options.Layout = yaml.Flow
 	}
-	documents := []value.Value{data}
-	// The documents of single entries join up to that of a block map, unless two share a value, which two machines' returns do not.
-	if machines, _ := data.(*value.Dict); machines.Len() >= manyMachines && options.Layout == yaml.Block {
-		entries := machines.Entries()
-		if documents = nil; !machines.Ordered {
-			entries, _ = machines.SortedEntries()
-		}
-		for _, entry := range entries {
-			documents = append(documents, value.DictOf(entry.Key, entry.Value))
-		}
-	}
-	for _, document := range documents {
-		text, err := yaml.Dump(document, options)
-		if err != nil {
-			return err
-		}
-		p.setAside()
-		p.write(text)
-	}
-	return nil
+	p.out, err = yaml.Stream(p.to, data, options)
+	return err
 }
 
 func (p *printer) raw(data value.Value) error {
