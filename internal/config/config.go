@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"brine/internal/lang/bind"
@@ -37,6 +38,8 @@ type Config struct {
 
 	positions map[string]source.Position
 	problems  []error
+	// unresolved lists the settings that still hold an sdb:// address because it could not be read.
+	unresolved []unresolved
 	// systemFolders is set by KeepSystemFolders.
 	systemFolders bool
 }
@@ -44,14 +47,27 @@ type Config struct {
 // Load reads a role's settings from dir, or from the usual folder if dir is empty.
 // overrides, which may be nil, come from the command line and win over the files.
 func Load(dir string, role Role, overrides *value.Dict) (*Config, error) {
+	return load(dir, role, overrides, func(unresolved) bool { return true })
+}
+
+// LoadForOperator is Load for a command that talks to a master, and so may lack the variables that the master was given.
+// An sdb:// address with no value is then an error only for a Section that reads it.
+func LoadForOperator(dir string) (*Config, error) {
+	return load(dir, Master, nil, func(each unresolved) bool { return each.setting == "root_dir" || !errors.Is(each.fault, errNoValue) })
+}
+
+func load(dir string, role Role, overrides *value.Dict, isFatal func(unresolved) bool) (*Config, error) {
 	config, err := Read(dir, role, overrides)
 	if err != nil {
 		return nil, err
 	}
-	return config, errors.Join(slices.Concat(config.resolveSDB(), config.Unsupported(), []error{config.protectFolders()})...)
+	if role != Syndic {
+		config.resolveSDB(config)
+	}
+	return config, errors.Join(slices.Concat(config.sdbFaults(isFatal), config.Unsupported(), []error{config.protectFolders()})...)
 }
 
-// Read is Load without the refusal of settings that Brine does not support.
+// Read is Load without sdb:// addresses resolved, or the refusal of settings that Brine does not support.
 func Read(dir string, role Role, overrides *value.Dict) (*Config, error) {
 	if role == Syndic {
 		return readSyndic(dir)
@@ -157,7 +173,10 @@ func ReadDict(path string) (*source.File, *value.Dict, error) {
 // Section binds the settings that the struct T declares. An error says where the setting was written.
 func Section[T any](c *Config) (T, error) {
 	section, err := bind.Known[T](c.Values)
-	var problems []error
+	problems := c.sdbFaults(func(each unresolved) bool { return bind.NewSpec(reflect.TypeFor[T]()).Takes(each.setting) })
+	if problems != nil {
+		return section, errors.Join(problems...)
+	}
 	for _, fault := range bind.Faults(err) {
 		problems = append(problems, c.Errorf(fault.Name, "the setting %w", fault))
 	}

@@ -21,6 +21,11 @@ func (c *Config) RunDir() string {
 	return c.folder("run", "XDG_RUNTIME_DIR", ".local/run")
 }
 
+// StateLock is the file that a state run locks. Each run writes its own description there as it starts.
+func (c *Config) StateLock() string {
+	return filepath.Join(c.RunDir(), "state.lock")
+}
+
 // LogFile is where this role logs when it has no terminal and no log_file.
 func (c *Config) LogFile() string {
 	return c.folder("var/log", "XDG_STATE_HOME", ".local/state") + ".log"

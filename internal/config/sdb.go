@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"brine/internal/lang/bind"
@@ -40,13 +40,14 @@ func readYAMLProfile(profile *value.Dict, key string) (value.Value, error) {
 		return nil, fmt.Errorf("gpg in an sdb profile %w", bind.ErrUnsupported)
 	}
 	merge, _ := profile.At("merge").(*value.Dict)
+	strategy, mergeLists := value.Str(cmp.Or(merge.At("strategy"), "smart")), value.Truthy(merge.At("merge_lists"))
 	merged := &value.Dict{}
 	for _, path := range value.OneOrMany(profile.At("files")) {
 		_, data, err := ReadDict(value.Str(path))
-		if err == nil && data != nil {
-			merged, err = value.Merge(merged, data, value.Str(cmp.Or(merge.At("strategy"), "smart")), value.Truthy(merge.At("merge_lists")))
+		if err != nil {
+			return nil, err
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if merged, err = value.Merge(merged, data, strategy, mergeLists); err != nil {
 			return nil, err
 		}
 	}
@@ -54,33 +55,55 @@ func readYAMLProfile(profile *value.Dict, key string) (value.Value, error) {
 	return found, nil
 }
 
-// resolveSDB replaces each sdb:// address in the settings, so that none is taken for a password.
-func (c *Config) resolveSDB() (problems []error) {
-	for _, entry := range c.Values.Entries() {
-		name := value.Str(entry.Key)
-		var resolve func(value.Value) value.Value
-		resolve = func(item value.Value) value.Value {
-			switch holder := item.(type) {
-			case *value.Dict:
-				for _, inner := range holder.Entries() {
-					inner.Value = resolve(inner.Value)
-					holder.Put(inner)
-				}
-			case *value.List:
-				for i, inner := range holder.Items {
-					holder.Items[i] = resolve(inner)
-				}
-			}
-			found, err := c.lookUp(item)
-			if err != nil {
-				problems = append(problems, c.Errorf(name, "the setting %q: %w", name, err))
-			}
-			return found
-		}
-		entry.Value = resolve(entry.Value)
-		c.Values.Put(entry)
+// errNoValue marks an address that leads to nothing. Its setting must not fall back on a default.
+var errNoValue = errors.New("has no value")
+
+func holdsSDB(item value.Value) bool {
+	if dict, ok := item.(*value.Dict); ok {
+		return slices.ContainsFunc(dict.Entries(), func(entry value.Entry) bool { return holdsSDB(entry.Value) })
 	}
-	return problems
+	if items, ok := value.Items(item); ok {
+		return slices.ContainsFunc(items, holdsSDB)
+	}
+	_, _, isAddress := ParseSDB(item)
+	return isAddress
+}
+
+// resolveSDB replaces the sdb:// addresses in the settings, by the profiles among those of from.
+// A setting for which that fails is left as it is, and noted in c.unresolved.
+func (c *Config) resolveSDB(from *Config) {
+	for _, entry := range c.Values.Entries() {
+		if !holdsSDB(entry.Value) {
+			continue
+		}
+		var fault error
+		entry.Value = value.MapLeaves(value.Clone(entry.Value), &value.Walk{}, func(leaf value.Value) value.Value {
+			found, err := from.lookUp(leaf)
+			fault = cmp.Or(fault, err)
+			return found
+		})
+		if name := value.Str(entry.Key); fault != nil {
+			c.unresolved = append(c.unresolved, unresolved{name, c.Errorf(name, "the setting %q: %w", name, fault)})
+		} else {
+			c.Values.Put(entry)
+		}
+	}
+}
+
+type unresolved struct {
+	setting string
+	fault   error
+}
+
+// sdbFaults returns those of the chosen settings.
+func (c *Config) sdbFaults(chosen func(unresolved) bool) []error {
+	var faults []error
+	for _, each := range c.unresolved {
+		if chosen(each) {
+			faults = append(faults, each.fault)
+		}
+	}
+	return faults
 }
 
 func (c *Config) lookUp(item value.Value) (value.Value, error) {
@@ -88,7 +111,12 @@ func (c *Config) lookUp(item value.Value) (value.Value, error) {
 	profile, _ := c.Values.At(name).(*value.Dict)
 	switch {
 	case isAddress && profile.Has("driver"):
-		return ReadSDB(profile, key, os.LookupEnv)
+		found, err := ReadSDB(profile, key, os.LookupEnv)
+		// CI systems give a secret that is not set as an empty variable.
+		if err == nil && (found == nil || found == "") {
+			err = fmt.Errorf("%s %w", item, errNoValue)
+		}
+		return found, err
 	case isAddress && c.Role == Master:
 		return nil, fmt.Errorf("the settings have no sdb profile %q", name)
 	}

@@ -95,7 +95,7 @@ func (a *App) runDev(ctx context.Context, options *devFlags, folder string) erro
 	if err := writeSettings(options.common.configDir, config.Master, settings); err != nil {
 		return err
 	}
-	console, err := a.openConsole(&options.operatorFlags)
+	console, err := a.openOwnConsole(&options.operatorFlags)
 	if err != nil {
 		return err
 	}

@@ -47,11 +47,25 @@ type console struct {
 	terminal *os.File
 }
 
+// openConsole is for a command that has the master do its work.
 func (a *App) openConsole(options *operatorFlags) (*console, error) {
+	settings, err := config.LoadForOperator(options.common.configDir)
+	if err != nil {
+		return nil, err
+	}
+	return a.newConsole(options, settings)
+}
+
+// openOwnConsole is for a command that does a master's work itself, and so needs every setting.
+func (a *App) openOwnConsole(options *operatorFlags) (*console, error) {
 	settings, err := options.common.load(config.Master, nil)
 	if err != nil {
 		return nil, err
 	}
+	return a.newConsole(options, settings)
+}
+
+func (a *App) newConsole(options *operatorFlags, settings *config.Config) (*console, error) {
 	machine, machineErr := a.newMachine(&options.common, settings)
 	printer, err := options.output.printer(a.Stdout, settings)
 	if err := errors.Join(machineErr, err); err != nil {

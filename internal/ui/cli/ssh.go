@@ -166,7 +166,7 @@ func (a *App) runSSH(ctx context.Context, options *sshFlags, words []string) err
 	if len(words) < 2 {
 		return usagef("name a target and a function, as in: '*' test.ping")
 	}
-	console, err := a.openConsole(&options.operatorFlags)
+	console, err := a.openOwnConsole(&options.operatorFlags)
 	if err != nil {
 		return err
 	}
