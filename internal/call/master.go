@@ -5,7 +5,6 @@ import (
 
 	"brine/internal/job"
 	"brine/internal/lang/value"
-	"brine/internal/lang/yaml"
 )
 
 // Master is what a job can ask of its master, besides files and pillar.
@@ -58,40 +57,4 @@ type StepResult struct {
 	Comment   string      `msg:"comment"`
 	Changes   *value.Dict `msg:"changes"`
 	JID       string      `msg:"jid"`
-}
-
-// Written returns a call as a file or an API request gives it. As on a command line, an argument NAME=VALUE is a keyword.
-func Written(function string, args []value.Value, kwargs *value.Dict) job.Call {
-	written := job.Call{Function: function, Kwargs: &value.Dict{}}
-	for _, arg := range args {
-		var keywords *value.Dict
-		switch arg := arg.(type) {
-		case string:
-			_, keywords = ParseArguments([]string{arg}, func(_, text string) value.Value { return yaml.ParseArgument(text) })
-		case *value.Dict:
-			if arg.At("__kwarg__") == true {
-				written.Kwargs.Update(arg)
-				written.Kwargs.Delete("__kwarg__")
-				continue
-			}
-		}
-		if written.Kwargs.Update(keywords); keywords.Len() == 0 {
-			written.Args = append(written.Args, arg)
-		}
-	}
-	written.Kwargs.Update(kwargs)
-	return written
-}
-
-// Listed reads arguments in the form that SLS files use: a list of values and one-key dicts, a dict of keywords, or one value.
-func Listed(listed value.Value) (args []value.Value, kwargs *value.Dict) {
-	kwargs = &value.Dict{}
-	for _, item := range value.OneOrMany(listed) {
-		if keywords, ok := item.(*value.Dict); ok {
-			kwargs.Update(keywords)
-		} else {
-			args = append(args, item)
-		}
-	}
-	return args, kwargs
 }

@@ -73,11 +73,7 @@ func (e *execution) attemptOnceEver(ctx context.Context) error {
 	if e.attemptUntilDone(ctx); ctx.Err() != nil {
 		return nil //nolint:nilerr // A step that was cut short has no end to note, and the run reports the interruption.
 	}
-	return journal.End(
-		ctx,
-		e.key,
-		call.StepResult{Failed: e.status == failed, Predicted: e.status == pending, Comment: e.comment, Changes: e.changes, JID: e.jid},
-	)
+	return journal.End(ctx, e.key, e.kept())
 }
 
 func (e *execution) attemptUntilDone(ctx context.Context) {

@@ -43,6 +43,11 @@ func (r *result) fail(err error) {
 	r.status, r.comment = failed, err.Error()
 }
 
+// kept is the result as a journal keeps it.
+func (r *result) kept() call.StepResult {
+	return call.StepResult{Failed: r.status == failed, Predicted: r.status == pending, Comment: r.comment, Changes: r.changes, JID: r.jid}
+}
+
 func (r *result) restore(kept call.StepResult) {
 	r.comment, r.changes, r.jid = kept.Comment, kept.Changes, kept.JID
 	if kept.Failed {

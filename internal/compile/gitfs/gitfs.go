@@ -22,6 +22,8 @@ import (
 const (
 	// fetchTime bounds one fetch, and the wait for another process's.
 	fetchTime = 5 * time.Minute
+	// readerPatience is how long a job waits for another's fetch when it has older files to use. A remote that hangs must not stop the fleet.
+	readerPatience = 5 * time.Second
 	// A folder that no ref has pointed to for this long is removed. A job may still be reading a younger one.
 	keepTime = time.Hour
 )
@@ -93,14 +95,24 @@ func age(path string) (time.Time, time.Duration) {
 
 // Update fetches, unless that was tried within maxAge.
 func (r *Repository) Update(ctx context.Context, maxAge time.Duration) error {
-	stamp := filepath.Join(r.folder, "tried")
+	return r.update(ctx, maxAge, fetchTime)
+}
+
+// stamp is the file whose time says when a fetch was last tried.
+func (r *Repository) stamp() string {
+	return filepath.Join(r.folder, "tried")
+}
+
+// update waits for another's fetch only as long as patience.
+func (r *Repository) update(ctx context.Context, maxAge, patience time.Duration) error {
+	stamp := r.stamp()
 	if _, since := age(stamp); since < maxAge {
 		return nil
 	}
 	if err := os.MkdirAll(r.folder, 0o700); err != nil {
 		return err
 	}
-	held, err := lock.Take(ctx, filepath.Join(r.folder, "lock"), fetchTime)
+	held, err := lock.Take(ctx, filepath.Join(r.folder, "lock"), patience)
 	if err != nil {
 		return err
 	}
@@ -129,11 +141,15 @@ func (r *Repository) Update(ctx context.Context, maxAge time.Duration) error {
 
 // Refs returns the branches and tags. If the remote cannot be reached, they are those of the last fetch.
 func (r *Repository) Refs(ctx context.Context) (map[string]string, error) {
-	err := r.Update(ctx, r.interval)
-	tried, _ := age(filepath.Join(r.folder, "tried"))
+	patience := fetchTime
+	if tried, _ := age(r.stamp()); !tried.IsZero() {
+		patience = readerPatience
+	}
+	err := r.update(ctx, r.interval, patience)
+	tried, _ := age(r.stamp())
 	if err != nil && (tried.IsZero() || ctx.Err() != nil) {
 		return nil, err
-	} else if err != nil {
+	} else if err != nil && !errors.Is(err, lock.ErrHeld) {
 		slog.Error("cannot fetch, so the files are those of the last fetch", "error", err)
 	}
 	r.mutex.Lock()

@@ -65,8 +65,14 @@ func NewRemote(settings *config.Config, prefix, address string, listed value.Val
 			given.Set(option, settings.Values.At(name))
 		}
 	}
-	_, own := call.Listed(listed)
+	own, err := call.Keywords(listed)
+	if err != nil {
+		return nil, err
+	}
+	// A remote's environments are added to those of the setting.
+	mapped := slices.Concat(value.OneOrMany(given.At("saltenv")), value.OneOrMany(own.At("saltenv")))
 	given.Update(own)
+	given.Set("saltenv", value.NewList(mapped...))
 	options, err := bind.Into[Options](given)
 	if err != nil {
 		return nil, err
@@ -76,11 +82,8 @@ func NewRemote(settings *config.Config, prefix, address string, listed value.Val
 		if !strings.HasPrefix(address, "https://") && !options.Insecure {
 			return nil, errors.New("a password is sent only over https, unless insecure_auth is set")
 		}
-		forGit = append(
-			forGit,
-			"http.extraHeader",
-			"Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(options.User+":"+options.Password)),
-		)
+		credentials := base64.StdEncoding.EncodeToString([]byte(options.User + ":" + options.Password))
+		forGit = append(forGit, "http.extraHeader", "Authorization: Basic "+credentials)
 	}
 	if options.Key != "" {
 		forGit = append(forGit, "core.sshCommand", shellquote.Join("ssh", "-o", "BatchMode=yes", "-o", "IdentitiesOnly=yes", "-i", options.Key))

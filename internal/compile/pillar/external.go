@@ -2,6 +2,7 @@ package pillar
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,6 +81,9 @@ func commandSource(argument value.Value, parse func(string, source.Locator) (val
 	words, err := shellquote.Split(line)
 	if err != nil {
 		return nil, fmt.Errorf("has a bad command: %w", err)
+	}
+	if len(words) == 0 {
+		return nil, errors.New("needs a command")
 	}
 	return func(ctx context.Context, env *call.Env, _ *value.Dict) (*value.Dict, error) {
 		args := make([]string, len(words))

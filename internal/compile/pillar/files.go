@@ -3,6 +3,7 @@ package pillar
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -72,11 +73,7 @@ func (r *run) renderFile(ctx context.Context, pick top.Pick, variables *value.Di
 	file, path, err := r.tree.ReadSLS(ctx, pick.Saltenv, pick.SLS)
 	if errors.Is(err, fs.ErrNotExist) {
 		if !pick.IgnoreMissing && len(r.files.Folders(pick.Saltenv)) > 0 {
-			r.fail(
-				missingError{
-					errors.New(pick.Position.String() + ": the pillar SLS '" + pick.SLS + "' is not available in env '" + pick.Saltenv + "'"),
-				},
-			)
+			r.fail(missingError{fmt.Errorf("%s: the pillar SLS '%s' is not available in env '%s'", pick.Position, pick.SLS, pick.Saltenv)})
 		}
 		return nil
 	}
@@ -186,7 +183,10 @@ func parseInclude(item value.Value, at source.Position) (string, includeOptions,
 		return "", includeOptions{}, at.Errorf("an include with options names one SLS; indent `defaults` and `key` under it")
 	}
 	entry := dict.Entries()[0]
-	given, _ := entry.Value.(*value.Dict)
+	given, ok := entry.Value.(*value.Dict)
+	if !ok && entry.Value != nil {
+		return "", includeOptions{}, at.Errorf("the options of an include %w", bind.Mismatch("a dict of `defaults` and `key`", entry.Value))
+	}
 	options, err := bind.Known[includeOptions](given)
 	return value.Str(entry.Key), options, err
 }

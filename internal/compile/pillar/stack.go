@@ -87,6 +87,7 @@ func (s *stackRun) apply(ctx context.Context, config string) error {
 // listedPaths reads a config: a YAML list, or a path on each line.
 func listedPaths(text string) []string {
 	var paths []string
+	text = strings.TrimPrefix(text, "\ufeff")
 	parsed, _ := yaml.Load(text, nil)
 	if items, ok := value.Items(parsed); ok {
 		for _, item := range items {

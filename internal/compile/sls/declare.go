@@ -113,6 +113,9 @@ func (h *High) addItem(declared *declaration, item value.Value) {
 		default:
 			declared.function, declared.functionAt = item, len(declared.args)
 		}
+	case nil:
+	default:
+		h.warnf(declared.offset, "an item of the state %q is %s rather than `- name: value`, so it has no effect", declared.block.id, bind.Describe(item))
 	}
 }
 
@@ -146,17 +149,24 @@ func (h *High) verifyDeclaration(declared *declaration) {
 				continue
 			}
 		}
-		if !isRequisite(name) {
-			continue
-		}
-		references, err := parseReferences(arg)
-		if err != nil {
-			h.failf(arg.Offset, "in `%s`: %w", name, err)
-		}
+		references := h.verifyRequisite(arg)
 		if name == "require" || name == "watch" || name == "onchanges" {
 			h.refuseMutual(declared, references)
 		}
 	}
+}
+
+// verifyRequisite returns the references of an argument that is a requisite, and reports those that are malformed.
+func (h *High) verifyRequisite(arg value.Entry) []reference {
+	name, _ := arg.Key.(string)
+	if !isRequisite(name) {
+		return nil
+	}
+	references, err := parseReferences(arg)
+	if err != nil {
+		h.failf(arg.Offset, "in `%s`: %w", name, err)
+	}
+	return references
 }
 
 // refuseMutual stops the run for two states that name each other. A longer cycle fails only its own states.

@@ -99,11 +99,7 @@ func (h *High) extend(declared, addition *declaration) {
 		case old == nil:
 			declared.args = append(declared.args, arg)
 		case appends:
-			references, err := parseReferences(arg)
-			if err != nil {
-				h.failf(arg.Offset, "in `%s`: %w", name, err)
-			}
-			h.appendReferences(declared, name, references...)
+			h.appendReferences(declared, name, h.verifyRequisite(arg)...)
 		default:
 			*old = arg
 		}

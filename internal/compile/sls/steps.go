@@ -133,6 +133,7 @@ func (h *High) addOwnArgs(args *value.Dict, name value.Entry, offset int) {
 		}
 		for _, arg := range own.Entries() {
 			arg.Offset = within(offset, arg)
+			h.verifyRequisite(arg)
 			args.Put(arg)
 		}
 	}
