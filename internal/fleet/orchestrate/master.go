@@ -26,7 +26,7 @@ type Nested struct {
 	Args []value.Value `salt:"arg"`
 	// Kwargs holds its keywords.
 	Kwargs *value.Dict `salt:"kwarg"`
-	// Saltenv is passed on too.
+	// Saltenv is passed on too. A nested orchestration takes its step's by default.
 	Saltenv value.Value `salt:"saltenv,keyword"`
 	// More are its keywords too.
 	More *value.Dict `salt:",extra"`
@@ -39,14 +39,44 @@ func (n Nested) call() job.Call {
 	return wanted
 }
 
+// maxNesting ends an orchestration that starts itself.
+const maxNesting = 16
+
+// nest tells an orchestration which one it is a step of, and gives it that step's saltenv unless it has its own.
+func nest(ctx context.Context, jobs job.Store, env *call.Env, inner job.Call) error {
+	const parentKey = "orchestration_jid"
+	inner.Kwargs.Set(parentKey, env.JID)
+	if len(inner.Args) < 2 && !inner.Kwargs.Has("saltenv") {
+		inner.Kwargs.Set("saltenv", env.SourceEnv())
+	}
+	jid := env.JID
+	for range maxNesting {
+		outer, err := jobs.Job(ctx, jid)
+		if errors.Is(err, job.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if jid, _ = outer.Request.Calls[0].Kwargs.At(parentKey).(string); jid == "" {
+			return nil
+		}
+	}
+	return fmt.Errorf("orchestrations are nested more than %d deep; does one start itself?", maxNesting)
+}
+
 // runRunner runs one of a step's runners, or joins it if it was started before an interruption.
-func runRunner(ctx context.Context, step *call.Step, part string, wanted job.Call) (string, job.Result, error) {
+func runRunner(ctx context.Context, env *call.Env, part string, wanted job.Call) (string, job.Result, error) {
 	master, err := masterOf(ctx)
 	if err != nil {
 		return "", job.Result{}, err
 	}
+	if IsResumable(wanted.Function) {
+		if err := nest(ctx, master.Store(), env, wanted); err != nil {
+			return "", job.Result{}, err
+		}
+	}
 	var returned job.Return
-	jid, joined, err := once(ctx, master.Store(), step, part, func(ctx context.Context) (jid string, err error) {
+	jid, joined, err := once(ctx, master.Store(), env.Step, part, func(ctx context.Context) (jid string, err error) {
 		jid, returned, err = master.Runner(ctx, wanted, false)
 		return jid, err
 	})
@@ -59,7 +89,13 @@ func runRunner(ctx context.Context, step *call.Step, part string, wanted job.Cal
 	return jid, returned.Result(), nil
 }
 
-// Runner runs a runner, which may be another orchestration.
+// runnerFailed also takes the key `Error`, by which runners written for Salt tell a step that they have failed.
+func runnerFailed(result job.Result) bool {
+	returned, _ := result.Value.(*value.Dict)
+	return !result.Succeeded() || returned.Has("Error")
+}
+
+// Runner runs a runner, which may be another orchestration. It fails if that does, or returns a dict with the key `Error`.
 type Runner struct {
 	Nested
 }
@@ -68,8 +104,8 @@ type Runner struct {
 func (a Runner) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	label := "Runner function '" + a.Name + "' "
 	return call.Plan{Comment: label + "would be executed.", Apply: func(ctx context.Context) (call.Report, error) {
-		jid, result, err := runRunner(ctx, env.Step, "", a.call())
-		if err == nil && !result.Succeeded() {
+		jid, result, err := runRunner(ctx, env, "", a.call())
+		if err == nil && runnerFailed(result) {
 			err = saltError(label + "failed.")
 		}
 		return call.Report{JID: jid, Comment: label + "executed.", Changes: value.DictOf("return", result.Value)}, err
@@ -97,7 +133,7 @@ func (a Wheel) Plan(context.Context, *call.Env) (call.Plan, error) {
 	}}, nil
 }
 
-// ParallelRunners runs several runners at once, and fails if any does.
+// ParallelRunners runs several runners at once, and fails if any does. An orchestration that changed nothing is left out of its changes.
 type ParallelRunners struct {
 	// Name is only the step's.
 	Name string `salt:"name,required"`
@@ -107,37 +143,64 @@ type ParallelRunners struct {
 
 // Plan implements call.State.
 func (a ParallelRunners) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
-	labels := a.Runners.Names()
-	calls := make([]job.Call, len(labels))
-	for i, label := range labels {
-		_, written := call.Listed(a.Runners.At(label))
-		written.Set("name", cmp.Or(written.At("name"), value.Value(label)))
+	var calls []job.Call
+	for label, listed := range a.Runners.All() {
+		written, listErr := call.Keywords(listed)
+		written.Set("name", cmp.Or(written.At("name"), label))
 		nested, err := bind.Into[Nested](written)
-		if err != nil {
-			return call.Plan{}, fmt.Errorf("the runner %q: %w", label, err)
+		if err := cmp.Or(listErr, err); err != nil {
+			return call.Plan{}, fmt.Errorf("the runner %q: %w", value.Str(label), err)
 		}
-		calls[i] = nested.call()
+		calls = append(calls, nested.call())
 	}
 	return call.Plan{Comment: "The runners would be executed.", Apply: func(ctx context.Context) (call.Report, error) {
-		results := make([]job.Result, len(labels))
-		var running sync.WaitGroup
-		for i, label := range labels {
-			running.Go(func() { _, results[i], _ = runRunner(ctx, env.Step, label, calls[i]) }) // An error is in the result too.
-		}
-		running.Wait()
-		shown := &value.Dict{}
-		var failed []string
-		for i, result := range results {
-			if shown.Set(labels[i], result.Value); !result.Succeeded() {
-				failed = append(failed, labels[i])
-			}
-		}
-		report := call.Report{Comment: "All runner functions executed successfully.", Changes: value.DictOf("ret", shown)}
-		if len(failed) > 0 {
-			return report, errors.New("these runners failed: " + strings.Join(failed, ", "))
-		}
-		return report, nil
+		return a.apply(ctx, env, calls)
 	}}, nil
+}
+
+func (a ParallelRunners) apply(ctx context.Context, env *call.Env, calls []job.Call) (call.Report, error) {
+	labels := a.Runners.Names()
+	results := make([]job.Result, len(labels))
+	var running sync.WaitGroup
+	for i, label := range labels {
+		running.Go(func() {
+			_, result, err := runRunner(ctx, env, label, calls[i])
+			if results[i] = result; err != nil {
+				results[i] = job.Verdict(job.Result{}, err)
+			}
+		})
+	}
+	running.Wait()
+	shown := &value.Dict{}
+	var failed []string
+	for i, result := range results {
+		if runnerFailed(result) {
+			failed = append(failed, labels[i])
+		} else if IsResumable(calls[i].Function) && changedNothing(result.Value) {
+			continue
+		}
+		shown.Set(labels[i], result.Value)
+	}
+	report := call.Report{Comment: "All runner functions executed successfully."}
+	if shown.Len() > 0 {
+		report.Changes = value.DictOf("ret", shown)
+	}
+	if len(failed) > 0 {
+		return report, errors.New("these runners failed: " + strings.Join(failed, ", "))
+	}
+	return report, nil
+}
+
+// changedNothing reads what showOrchestration has made.
+func changedNothing(orchestration value.Value) bool {
+	data, _ := value.Child(orchestration, "data")
+	byMaster, _ := data.(*value.Dict)
+	for _, run := range byMaster.All() {
+		if changes, predicts := survey(run); changes || predicts {
+			return false
+		}
+	}
+	return true
 }
 
 // CallRunner runs a runner or a key function on the master. It works in an orchestration, a reactor or a pillar file,
@@ -168,7 +231,8 @@ func (a CallRunner) Run(ctx context.Context, env *call.Env) (value.Value, error)
 		_, returned, err = service.Runner(ctx, a.call(), false)
 		result = returned.Result()
 	}
-	if result.Outputter = ""; a.Full {
+	result.Outputter = ""
+	if a.Full {
 		result.Value = value.DictOf("return", result.Value, "success", result.Succeeded())
 	}
 	return result, err

@@ -36,6 +36,7 @@ func RegisterRunners(r *call.Registry) {
 	call.AddFunction[Resume](r, "state.resume")
 	call.AddQuery[ShowSLS](r, "state.orchestrate_show_sls", "state.orch_show_sls")
 	call.AddFunction[Single](r, "state.orchestrate_single")
+	call.AddFunction[UpdateMine](r, "mine.update")
 }
 
 // IsResumable reports whether a runner keeps a journal, and so is safe to run again under its jid.

@@ -43,7 +43,7 @@ func (a WaitForEvent) wait(ctx context.Context) (call.Report, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, a.Timeout, saltError("Timeout value reached."))
 	defer cancel()
 	report, began := call.Report{Changes: &value.Dict{}}, time.Now()
-	var seen []string
+	seen := value.NewList()
 	for awaited := slices.Compact(slices.Sorted(slices.Values(a.IDs))); len(awaited) > 0; {
 		event, err := listener.Next(ctx)
 		if err != nil {
@@ -56,8 +56,9 @@ func (a WaitForEvent) wait(ctx context.Context) (call.Report, error) {
 		}
 		for _, id := range value.OneOrMany(named) {
 			if place, found := slices.BinarySearch(awaited, value.Str(id)); found {
-				awaited, seen = slices.Delete(awaited, place, place+1), append(seen, value.Str(id))
-				report.Changes.Set("minions_seen", value.ListOf(seen))
+				awaited = slices.Delete(awaited, place, place+1)
+				seen.Append(value.Str(id))
+				report.Changes.Set("minions_seen", seen)
 			}
 		}
 	}

@@ -191,7 +191,11 @@ func (Valid) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 			continue
 		}
 		if valid.Set(name, listed); wanted.Function != entry.Name {
-			valid.Set(name, value.DictOf(wanted.Function, wanted.Arguments()))
+			arguments := value.ListOf(wanted.Args)
+			for keyword, arg := range wanted.Kwargs.All() {
+				arguments.Append(value.DictOf(keyword, arg))
+			}
+			valid.Set(name, value.DictOf(wanted.Function, arguments))
 		}
 	}
 	return valid, err
