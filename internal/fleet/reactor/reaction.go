@@ -1,9 +1,12 @@
 package reactor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,87 +16,162 @@ import (
 	"brine/internal/job"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/render"
+	"brine/internal/lang/source"
 	"brine/internal/lang/value"
 )
 
-// Arguments are a reaction's, in Salt's present form (`args`) or its older one.
+// reaction is one declaration, such as local.state.apply with its list.
+type reaction struct {
+	kind, function string
+	keywords       *value.Dict
+	order          float64
+	position       source.Position
+}
+
+// Arguments are a reaction's, in Salt's present form (`args`) or, without that, its older one.
 type Arguments struct {
 	Listed value.Value   `salt:"args"`
 	Args   []value.Value `salt:"arg"`
 	Kwargs *value.Dict   `salt:"kwarg"`
+	// No reaction waits for another, so these have nothing to act on, in Salt either.
+	_ bind.Ignored `salt:"require require_in watch watch_in"`
 }
 
 func (a Arguments) call(function string) job.Call {
-	wanted := call.Written(function, a.Args, a.Kwargs)
+	if a.Listed == nil {
+		return call.Written(function, a.Args, a.Kwargs)
+	}
 	args, kwargs := call.Listed(a.Listed)
-	wanted.Args = append(wanted.Args, args...)
-	wanted.Kwargs.Update(kwargs)
-	return wanted
+	return job.Call{Function: function, Args: args, Kwargs: kwargs}
 }
 
 type onMinions struct {
 	Arguments
 	Target     value.Value      `salt:"tgt,required"`
 	TargetType string           `salt:"tgt_type" default:"glob"`
+	Delimiter  string           `salt:"delimiter"`
+	Metadata   value.Value      `salt:"metadata"`
 	Timeout    time.Duration    `salt:"timeout"`
 	Batch      string           `salt:"batch"`
-	_          bind.Unsupported `salt:"ret"`
+	_          bind.Ignored     `salt:"name"`
+	_          bind.Unsupported `salt:"ret ret_config ret_kwargs"`
 }
 
 type onMaster struct {
 	Arguments
+	// More are the function's keywords, in the older form.
 	More *value.Dict `salt:",extra"`
 }
 
-// react renders one file, and starts its reactions in the order written. One that fails does not hold back the others.
+// react renders one file, and starts its reactions. One that fails does not hold back the others.
 func react(ctx context.Context, env *call.Env, service operator.Service, input render.Input) error {
 	document, err := env.RenderData(ctx, input)
 	if err != nil || document.Data == nil {
 		return err
 	}
-	reactions, ok := document.Data.(*value.Dict)
+	byID, ok := document.Data.(*value.Dict)
 	if !ok {
 		return input.File.Locate(0).Errorf("a reactor's file %w", bind.Mismatch("a dict of reactions", document.Data))
 	}
-	var faults []error
-	for _, reaction := range reactions.Entries() {
-		declared, ok := reaction.Value.(*value.Dict)
-		if !ok {
-			faults = append(faults, document.Locator.Locate(reaction.Offset).Errorf("a reaction %w", bind.Mismatch("a dict", reaction.Value)))
-		}
-		for _, entry := range declared.Entries() {
-			if err := start(ctx, service, value.Str(entry.Key), entry.Value); err != nil {
-				faults = append(faults, document.Locator.Locate(entry.Offset).Wrap(err))
-			}
-		}
+	reactions, faults := parse(byID, document.Locator)
+	for _, each := range reactions {
+		faults = append(faults, each.position.Wrap(each.start(ctx, service)))
 	}
 	return errors.Join(faults...)
 }
 
-// start acts on one declaration, such as local.state.apply.
-func start(ctx context.Context, service operator.Service, declared string, listed value.Value) error {
-	kind, function, _ := strings.Cut(declared, ".")
-	_, keywords := call.Listed(listed)
-	if kind == "local" || kind == "cmd" {
-		given, err := bind.Into[onMinions](keywords)
+// parse returns the reactions by their `order`, and otherwise as written.
+func parse(byID *value.Dict, locator source.Locator) (reactions []reaction, faults []error) {
+	for _, block := range byID.Entries() {
+		declared, ok := block.Value.(*value.Dict)
+		if !ok {
+			faults = append(faults, locator.Locate(block.Offset).Errorf("a reaction %w", bind.Mismatch("a dict", block.Value)))
+		}
+		for _, entry := range declared.Entries() {
+			parsed := reaction{position: locator.Locate(entry.Offset)}
+			if err := parsed.read(value.Str(entry.Key), value.OneOrMany(entry.Value)); err != nil {
+				faults = append(faults, parsed.position.Wrap(err))
+			} else {
+				reactions = append(reactions, parsed)
+			}
+		}
+	}
+	slices.SortStableFunc(reactions, func(a, b reaction) int { return cmp.Compare(a.order, b.order) })
+	return reactions, faults
+}
+
+func (r *reaction) read(declared string, items []value.Value) (err error) {
+	r.kind, r.function, _ = strings.Cut(declared, ".")
+	// As in a state, the function may be an item of the list.
+	named := slices.IndexFunc(items, func(item value.Value) bool { return value.TypeName(item) == "str" })
+	if r.function == "" && named >= 0 {
+		r.function = value.Str(items[named])
+		items = slices.Concat(items[:named], items[named+1:])
+	}
+	if r.function == "" {
+		return fmt.Errorf("%q names no function", declared)
+	}
+	if r.keywords, err = call.Keywords(value.NewList(items...)); err != nil {
+		return err
+	}
+	switch order, _ := r.keywords.Delete("order"); order {
+	case "first":
+		r.order = math.Inf(-1)
+	case nil:
+		r.order = math.MaxFloat64
+	case "last":
+		r.order = math.Inf(1)
+	default:
+		if r.order, err = bind.Number(order); err != nil {
+			return fmt.Errorf("order %w", err)
+		}
+	}
+	return nil
+}
+
+func (r reaction) start(ctx context.Context, service operator.Service) error {
+	switch r.kind {
+	case "local", "cmd":
+		request, err := r.request()
 		if err == nil {
-			_, err = service.Start(ctx, job.Request{Calls: job.Calls{given.call(function)}, Target: given.Target, TargetType: given.TargetType,
-				Timeout: given.Timeout, Rollout: job.Rollout{Batch: given.Batch}})
+			_, err = service.Start(ctx, request)
+		}
+		return err
+	case "runner":
+		wanted, err := r.callOnMaster()
+		if err == nil {
+			_, _, err = service.Runner(ctx, wanted, true)
+		}
+		return err
+	case "wheel":
+		wanted, err := r.callOnMaster()
+		if err == nil {
+			_, err = wheel.Call(ctx, service, wanted)
 		}
 		return err
 	}
-	given, err := bind.Into[onMaster](keywords)
-	if err != nil {
-		return err
+	return fmt.Errorf("a reaction of the kind %q %w, which has local, runner and wheel", r.kind, bind.ErrUnsupported)
+}
+
+func (r reaction) request() (job.Request, error) {
+	given, err := bind.Into[onMinions](r.keywords)
+	return job.Request{
+		Calls:      job.Calls{given.call(r.function)},
+		Target:     given.Target,
+		TargetType: given.TargetType,
+		Delimiter:  given.Delimiter,
+		Metadata:   given.Metadata,
+		Timeout:    given.Timeout,
+		Rollout:    job.Rollout{Batch: given.Batch},
+	}, err
+}
+
+func (r reaction) callOnMaster() (job.Call, error) {
+	given, err := bind.Into[onMaster](r.keywords)
+	if given.Listed != nil {
+		given.More.Delete("name") // Beside `args`, it is only a label.
 	}
-	wanted := given.call(function)
-	switch wanted.Kwargs.Update(given.More); kind {
-	case "runner":
-		_, _, err = service.Runner(ctx, wanted, true)
-	case "wheel":
-		_, err = wheel.Call(ctx, service, wanted)
-	default:
-		err = fmt.Errorf("a reaction of the kind %q %w, which has local, runner and wheel", kind, bind.ErrUnsupported)
-	}
-	return err
+	wanted := given.call(r.function)
+	wanted.Kwargs.Update(given.More)
+	return wanted, err
 }

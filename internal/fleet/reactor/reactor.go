@@ -7,16 +7,20 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"brine/internal/call"
 	"brine/internal/config"
 	"brine/internal/fleet/events"
 	"brine/internal/fleet/operator"
-	"brine/internal/lang/glob"
+	"brine/internal/lang/bind"
 	"brine/internal/lang/render"
 	"brine/internal/lang/source"
 	"brine/internal/lang/value"
 )
+
+// User is whom reactions are recorded as.
+const User = "Reactor"
 
 // Rules is the setting `reactor`.
 type Rules []rule
@@ -38,7 +42,11 @@ func Load(settings *config.Config) (Rules, error) {
 		for pattern, files := range byPattern.All() {
 			added := rule{pattern: value.Str(pattern)}
 			for _, file := range value.OneOrMany(files) {
-				added.files = append(added.files, value.Str(file))
+				name, err := bind.Text(file)
+				if err != nil {
+					return nil, settings.Errorf("reactor", "each file of the tag %q %w", added.pattern, err)
+				}
+				added.files = append(added.files, name)
 			}
 			rules = append(rules, added)
 		}
@@ -59,6 +67,9 @@ func (r Rules) Patterns() []string {
 func (r Rules) Serve(ctx context.Context, listener *events.Listener, service operator.Service, log *slog.Logger, newEnv func() (*call.Env, error)) {
 	for ctx.Err() == nil {
 		event, err := listener.Next(ctx)
+		if isOwnRunner(event) {
+			continue
+		}
 		var env *call.Env
 		if err == nil {
 			env, err = newEnv()
@@ -77,20 +88,36 @@ func (r Rules) answer(ctx context.Context, env *call.Env, service operator.Servi
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var faults []error
-	for _, each := range r {
-		if !glob.Match(each.pattern, event.Tag) {
-			continue
-		}
-		for _, name := range each.files {
-			inputs, err := read(ctx, env, name)
-			faults = append(faults, err)
-			for _, input := range inputs {
-				input.Variables = value.DictOf("tag", event.Tag, "data", event.Data.Clone())
-				faults = append(faults, react(ctx, env, service, input))
+	answered := map[string]bool{}
+	for _, name := range r.filesFor(event.Tag) {
+		inputs, err := read(ctx, env, name)
+		faults = append(faults, err)
+		for _, input := range inputs {
+			// Several rules may lead to one file.
+			if answered[input.File.Name] {
+				continue
 			}
+			answered[input.File.Name] = true
+			input.Variables = value.DictOf("tag", event.Tag, "data", event.Data.Clone())
+			faults = append(faults, react(ctx, env, service, input))
 		}
 	}
 	return errors.Join(faults...)
+}
+
+func (r Rules) filesFor(tag string) []string {
+	var files []string
+	for _, each := range r {
+		if events.Matches([]string{each.pattern}, tag) {
+			files = append(files, each.files...)
+		}
+	}
+	return files
+}
+
+// isOwnRunner reports whether an event is of a runner that a reaction started. To answer it could be to go round for ever.
+func isOwnRunner(event events.Event) bool {
+	return strings.HasPrefix(event.Tag, "salt/run/") && event.Data.At("user") == User
 }
 
 // read reads the files anew for each event, so that an edit needs no restart.
