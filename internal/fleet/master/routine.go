@@ -8,8 +8,8 @@ import (
 
 // keepSchedule runs the runners of the setting `schedule`, until the master stops.
 func (l *lead) keepSchedule() {
-	jobs, enabled := schedule.Saved{}.Over(l.machine.Config.Values.At("schedule"))
-	if !enabled || jobs.Len() == 0 {
+	wanted := schedule.Saved{}.Over(l.machine.Config, nil)
+	if !wanted.Enabled || wanted.Jobs.Len() == 0 {
 		return
 	}
 	clock := schedule.Clock{Log: l.log, Run: func(name string, entry *schedule.Entry) {
@@ -17,7 +17,7 @@ func (l *lead) keepSchedule() {
 			l.log.Error("a scheduled runner failed", "job", name, "error", err)
 		}
 	}}
-	for clock.Set(jobs, time.Now()); sleep(l.ctx, time.Second); {
+	for clock.Set(wanted, time.Now()); sleep(l.ctx, time.Second); {
 		clock.Tick(time.Now())
 	}
 }

@@ -78,10 +78,8 @@ func (r *routine) reload(now time.Time) {
 	}
 	if saved, err := schedule.Read(settings); err != nil {
 		r.log.Error("cannot read the schedule", "error", err)
-	} else if jobs, enabled := saved.Over(settings.Values.At("schedule"), pillar.At("schedule")); enabled {
-		r.clock.Set(jobs, now)
 	} else {
-		r.clock.Set(nil, now)
+		r.clock.Set(saved.Over(settings, pillar), now)
 	}
 	wanted := &value.Dict{}
 	for _, source := range []*value.Dict{pillar, settings.Values} {

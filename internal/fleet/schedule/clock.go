@@ -14,7 +14,8 @@ type Clock struct {
 	// Run runs one job to its end. It is called in a goroutine of its own.
 	Run func(name string, entry *Entry)
 
-	timers map[string]*timer
+	timers  map[string]*timer
+	enabled bool
 }
 
 type timer struct {
@@ -27,26 +28,32 @@ type timer struct {
 }
 
 // Set replaces the jobs. One that has not changed keeps its time.
-func (c *Clock) Set(jobs *value.Dict, now time.Time) {
+func (c *Clock) Set(schedule Schedule, now time.Time) {
 	timers := map[string]*timer{}
-	for _, name := range jobs.Names() {
-		written, before := jobs.At(name), c.timers[name]
-		if before != nil && value.Equal(before.written, written) {
-			timers[name] = before
-			continue
-		}
-		added := &timer{written: written, running: new(atomic.Int32)}
-		if timers[name] = added; before != nil {
-			added.running = before.running
-		}
-		var err error
-		if added.entry, err = Parse(written); err != nil {
-			c.Log.Error("a scheduled job cannot be read, and will not run", "job", name, "error", err)
-		} else if added.set(added.entry.Next(now)); added.entry.OnStart && before == nil {
-			added.set(now)
+	for _, name := range schedule.Jobs.Names() {
+		written := schedule.job(name)
+		if timers[name] = c.timers[name]; timers[name] == nil || !value.Equal(timers[name].written, written) {
+			timers[name] = c.newTimer(name, written, now)
 		}
 	}
-	c.timers = timers
+	c.timers, c.enabled = timers, schedule.Enabled
+}
+
+func (c *Clock) newTimer(name string, written value.Value, now time.Time) *timer {
+	added, before := &timer{written: written, running: new(atomic.Int32)}, c.timers[name]
+	if before != nil {
+		added.running = before.running
+	}
+	var err error
+	switch added.entry, err = Parse(written); {
+	case err != nil:
+		c.Log.Error("a scheduled job cannot be read, and will not run", "job", name, "error", err)
+	case added.entry.OnStart && before == nil:
+		added.set(now)
+	default:
+		added.set(added.entry.Next(now))
+	}
+	return added
 }
 
 func (t *timer) set(due time.Time) {
@@ -65,7 +72,7 @@ func (c *Clock) Tick(now time.Time) {
 			next = each.entry.Next(now)
 		}
 		each.set(next)
-		if !each.entry.allows(now) || int(each.running.Load()) >= each.entry.MaxAtOnce {
+		if !c.enabled || !each.entry.allows(now) || int(each.running.Load()) >= each.entry.MaxAtOnce {
 			continue
 		}
 		each.running.Add(1)

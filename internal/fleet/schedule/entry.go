@@ -2,15 +2,14 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
 
-	"brine/internal/call"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
@@ -18,16 +17,17 @@ import (
 
 // Entry is one scheduled job.
 type Entry struct {
-	Function  string        `salt:"function,required"`
+	Function  string        `salt:"function,required,alias=func,alias=fun"`
 	Args      []value.Value `salt:"args"`
 	Kwargs    *value.Dict   `salt:"kwargs"`
-	Seconds   int           `salt:"seconds"`
-	Minutes   int           `salt:"minutes"`
-	Hours     int           `salt:"hours"`
-	Days      int           `salt:"days"`
+	Seconds   float64       `salt:"seconds"`
+	Minutes   float64       `salt:"minutes"`
+	Hours     float64       `salt:"hours"`
+	Days      float64       `salt:"days"`
 	Cron      string        `salt:"cron"`
 	When      []moment      `salt:"when"`
-	Once      *moment       `salt:"once"`
+	Once      string        `salt:"once"`
+	OnceForm  string        `salt:"once_fmt"`
 	After     *moment       `salt:"after"`
 	Until     *moment       `salt:"until"`
 	Range     *span         `salt:"range"`
@@ -39,10 +39,12 @@ type Entry struct {
 	// Record is false for a job that the master is not told of.
 	Record bool `salt:"return_job" default:"true"`
 
-	_ bind.Ignored     `salt:"name jid_include metadata saved"`
-	_ bind.Unsupported `salt:"returner return_config return_kwargs once_fmt run_explicit skip_explicit skip_function run_after_skip_range"`
+	// Salt writes `run` and `saved` into the files that it saves.
+	_ bind.Ignored     `salt:"name jid_include metadata run saved"`
+	_ bind.Unsupported `salt:"returner return_config return_kwargs run_explicit skip_explicit skip_function run_after_skip_range dry_run"`
 
-	times []cron.Schedule
+	interval time.Duration
+	times    []cron.Schedule
 }
 
 // Parse reads a job as the settings or the pillar have it.
@@ -55,46 +57,71 @@ func Parse(written value.Value) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	kinds := 0
-	for _, given := range []bool{entry.interval() != 0, entry.Cron != "", len(entry.When) > 0, entry.Once != nil} {
-		if given {
-			kinds++
-		}
-	}
-	if kinds > 1 || kinds == 0 && !entry.OnStart || entry.interval() < 0 {
-		return nil, errors.New("give one of cron, when, once, or an interval in seconds, minutes, hours and days")
-	}
-	if entry.Cron != "" {
-		parsed, err := cron.ParseStandard(entry.Cron)
-		if err != nil {
-			return nil, fmt.Errorf("cron: %w", err)
-		}
-		entry.times = append(entry.times, parsed)
-	}
-	for _, each := range entry.When {
-		entry.times = append(entry.times, each)
-	}
-	if entry.Once != nil {
-		entry.times = append(entry.times, *entry.Once)
+	if err := cmp.Or(entry.readInterval(), entry.check(), entry.readTimes()); err != nil {
+		return nil, err
 	}
 	return &entry, nil
 }
 
-// Call is what the job runs.
-func (e *Entry) Call() job.Call {
-	written := call.Written(e.Function, nil, e.Kwargs.Clone())
-	written.Args = value.ListOf(e.Args).Items
-	return written
+func (e *Entry) readInterval() error {
+	const century = 100 * 365 * 24 * 3600
+	seconds := ((e.Days*24+e.Hours)*60+e.Minutes)*60 + e.Seconds
+	if inRange := seconds >= 0 && seconds <= century; !inRange {
+		return errors.New("the interval must be between a second and a century")
+	}
+	e.interval = time.Duration(seconds * float64(time.Second))
+	return nil
 }
 
-func (e *Entry) interval() time.Duration {
-	return time.Duration(((e.Days*24+e.Hours)*60+e.Minutes)*60+e.Seconds) * time.Second
+func (e *Entry) check() error {
+	kinds := 0
+	for _, given := range []bool{e.interval > 0, e.Cron != "", len(e.When) > 0, e.Once != ""} {
+		if given {
+			kinds++
+		}
+	}
+	switch {
+	case kinds > 1 || kinds == 0 && !e.OnStart:
+		return errors.New("give one of cron, when, once, or an interval in seconds, minutes, hours and days")
+	case e.MaxAtOnce < 1:
+		return errors.New("maxrunning must be at least 1")
+	case e.After.isWeekly() || e.Until.isWeekly():
+		return errors.New("after and until take a date or a time of day; for days of the week, use range")
+	}
+	return nil
+}
+
+func (e *Entry) readTimes() error {
+	for _, each := range e.When {
+		e.times = append(e.times, each)
+	}
+	if e.Cron != "" {
+		parsed, err := parseCron(e.Cron)
+		if err != nil {
+			return fmt.Errorf("cron: %w", err)
+		}
+		e.times = append(e.times, parsed)
+	}
+	if e.Once != "" {
+		parsed, err := parseDate(e.Once, e.OnceForm)
+		if err != nil {
+			return fmt.Errorf("once %w", err)
+		}
+		e.times = append(e.times, parsed)
+	}
+	return nil
+}
+
+// Call is what the job runs. It is the caller's to change.
+func (e *Entry) Call() job.Call {
+	args, _ := value.Items(value.Clone(value.NewList(e.Args...)))
+	return job.Call{Function: e.Function, Args: args, Kwargs: e.Kwargs.Clone()}
 }
 
 // Next returns when the job is next due after a moment, without splay. It is zero if it never is.
 func (e *Entry) Next(after time.Time) time.Time {
-	if interval := e.interval(); interval > 0 {
-		return after.Add(interval)
+	if e.interval > 0 {
+		return after.Add(e.interval)
 	}
 	var first time.Time
 	for _, each := range e.times {
@@ -107,79 +134,11 @@ func (e *Entry) Next(after time.Time) time.Time {
 
 // allows reports whether a job that is due may run now.
 func (e *Entry) allows(now time.Time) bool {
-	return e.Enabled && (e.After == nil || now.After(e.After.on(now))) && (e.Until == nil || now.Before(e.Until.on(now))) &&
-		(e.Range == nil || e.Range.holds(now) != e.Range.Invert) && (e.Skip == nil || !e.Skip.holds(now))
-}
-
-// moment is a date and time, a time of day, or a time on a day of the week, in the machine's zone.
-type moment struct {
-	at      time.Time
-	dated   bool
-	weekday *time.Weekday
-}
-
-// Bind implements bind.Binder.
-func (m *moment) Bind(arg value.Value) error {
-	text := strings.ToUpper(strings.TrimSpace(value.Str(arg)))
-	word, rest, _ := strings.Cut(text, " ")
-	for day := time.Sunday; day <= time.Saturday; day++ {
-		if len(word) >= 3 && strings.HasPrefix(strings.ToUpper(day.String()), word) {
-			m.weekday, text = &day, rest
-		}
-	}
-	text = strings.NewReplacer(" AM", "AM", " PM", "PM").Replace(text)
-	for _, date := range []string{"", "2006-01-02T", "2006-01-02 ", "01/02/2006 "} {
-		for _, clock := range []string{"3:04PM", "3:04:05PM", "3PM", "15:04", "15:04:05"} {
-			if at, err := time.ParseInLocation(date+clock, text, time.Local); err == nil {
-				m.at, m.dated = at, date != ""
-				return nil
-			}
-		}
-	}
-	return bind.Mismatch("a time such as '5:00pm', 'Monday 17:00' or '2027-03-01T17:00:00', in quotes", arg)
-}
-
-// on returns the moment itself or, if it has no date, its time on a day.
-func (m moment) on(day time.Time) time.Time {
-	if m.dated {
-		return m.at
-	}
-	return time.Date(day.Year(), day.Month(), day.Day(), m.at.Hour(), m.at.Minute(), m.at.Second(), 0, day.Location())
-}
-
-// Next implements cron.Schedule.
-func (m moment) Next(after time.Time) time.Time {
-	for days := range 8 {
-		if at := m.on(after.AddDate(0, 0, days)); at.After(after) && (m.dated || m.weekday == nil || at.Weekday() == *m.weekday) {
-			return at
-		}
-	}
-	return time.Time{}
-}
-
-type span struct {
-	Start  moment `salt:"start,required"`
-	End    moment `salt:"end,required"`
-	Invert bool   `salt:"invert"`
-}
-
-// Bind implements bind.Binder.
-func (s *span) Bind(arg value.Value) (err error) {
-	dict, ok := arg.(*value.Dict)
-	if !ok {
-		return bind.Mismatch("a dict with start and end", arg)
-	}
-	*s, err = bind.Into[span](dict)
-	return err
-}
-
-// holds takes an end before the start to be on the next day.
-func (s *span) holds(now time.Time) bool {
-	start, end := s.Start.on(now), s.End.on(now)
-	if end.Before(start) {
-		return !now.Before(start) || now.Before(end)
-	}
-	return !now.Before(start) && now.Before(end)
+	early := e.After != nil && !now.After(e.After.on(now))
+	late := e.Until != nil && !now.Before(e.Until.on(now))
+	outOfRange := e.Range != nil && e.Range.holds(now) == e.Range.Invert
+	skipped := e.Skip != nil && e.Skip.holds(now)
+	return e.Enabled && !early && !late && !outOfRange && !skipped
 }
 
 // splay is a delay, chosen at random, that spreads a fleet out.

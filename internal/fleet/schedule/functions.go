@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"brine/internal/call"
@@ -18,6 +19,9 @@ func Register(r *call.Registry) {
 	call.AddFunction[Add](r, "schedule.add", "schedule.modify")
 	call.AddFunction[Edit](r, "schedule.delete", "schedule.enable_job", "schedule.disable_job")
 	call.AddFunction[Switch](r, "schedule.enable", "schedule.disable")
+	call.AddFunction[Purge](r, "schedule.purge")
+	call.AddQuery[Save](r, "schedule.save")
+	call.AddFunction[Reload](r, "schedule.reload")
 	call.AddFunction[RunJob](r, "schedule.run_job")
 	call.AddState[Present](r, "schedule.present")
 	call.AddState[Changed](r, "schedule.absent", "schedule.enabled", "schedule.disabled")
@@ -25,8 +29,8 @@ func Register(r *call.Registry) {
 
 // view is a machine's schedule as it now is.
 type view struct {
-	jobs, fromPillar *value.Dict
-	enabled          bool
+	Schedule
+	fromPillar *value.Dict
 }
 
 func look(ctx context.Context, env *call.Env) (view, error) {
@@ -35,10 +39,9 @@ func look(ctx context.Context, env *call.Env) (view, error) {
 		return view{}, err
 	}
 	saved, err := Read(env.Config)
-	var seen view
-	seen.jobs, seen.enabled = saved.Over(env.Config.Values.At("schedule"), pillar.At("schedule"))
+	seen := view{Schedule: saved.Over(env.Config, pillar)}
 	seen.fromPillar, _ = pillar.At("schedule").(*value.Dict)
-	for _, written := range seen.jobs.All() {
+	for _, written := range seen.Jobs.All() {
 		if dict, ok := written.(*value.Dict); ok && !dict.Has("enabled") {
 			dict.Set("enabled", true)
 		}
@@ -64,19 +67,20 @@ func (a List) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range seen.jobs.Names() {
-		written, _ := seen.jobs.At(name).(*value.Dict)
+	for _, name := range seen.Jobs.Names() {
+		written, _ := seen.Jobs.At(name).(*value.Dict)
 		if !a.ShowDisabled && written.At("enabled") == false || a.Where != "" && seen.fromPillar.Has(name) != (a.Where == "pillar") {
-			seen.jobs.Delete(name)
+			seen.Jobs.Delete(name)
 		}
 	}
-	if !seen.enabled {
-		seen.jobs.Set(allJobs, false)
+	seen.Jobs.Update(seen.shared)
+	if !seen.Enabled {
+		seen.Jobs.Set(allJobs, false)
 	}
 	if a.AsYAML {
-		return yaml.Serialize(value.DictOf("schedule", seen.jobs), value.DictOf("default_flow_style", false))
+		return yaml.Serialize(value.DictOf("schedule", seen.Jobs), value.DictOf("default_flow_style", false))
 	}
-	return seen.jobs, nil
+	return seen.Jobs, nil
 }
 
 // IsEnabled gives a job, or an empty dict if there is none. Without a name it says whether the schedule is on.
@@ -89,103 +93,15 @@ type IsEnabled struct {
 func (a IsEnabled) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	seen, err := look(ctx, env)
 	if a.Name == "" {
-		return seen.enabled, err
+		return seen.Enabled, err
 	}
-	written, _ := seen.jobs.At(a.Name).(*value.Dict)
+	written, _ := seen.Jobs.At(a.Name).(*value.Dict)
 	return written.Copy(), err
 }
 
-// Present ensures that a job is scheduled.
-type Present struct {
-	// Name is the job's.
-	Name string `salt:"name,required"`
-	// Args lists the function's arguments.
-	Args value.Value `salt:"job_args,keyword"`
-	// Kwargs holds its keywords.
-	Kwargs value.Value `salt:"job_kwargs,keyword"`
-	// Persist can only be true.
-	Persist bool         `salt:"persist,keyword" default:"true"`
-	_       bind.Ignored `salt:"offline,keyword"`
-	// Rest are those of a job in the setting `schedule`, such as function and seconds.
-	Rest *value.Dict `salt:",extra"`
-}
-
-// Plan implements call.State.
-func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
-	wanted := value.DictOf("name", a.Name, "enabled", true, "maxrunning", 1, "jid_include", true)
-	wanted.Update(a.Rest)
-	if a.Args != nil {
-		wanted.Set("args", a.Args)
-	}
-	if a.Kwargs != nil {
-		wanted.Set("kwargs", a.Kwargs)
-	}
-	if !a.Persist {
-		return call.Plan{}, fmt.Errorf("persist=False %w", bind.ErrUnsupported)
-	}
-	if _, err := Parse(wanted); err != nil {
-		return call.Plan{}, err
-	}
-	seen, err := look(ctx, env)
-	if err != nil || value.Equal(seen.jobs.At(a.Name), wanted) {
-		return call.Plan{Comment: "Job " + a.Name + " in correct state"}, err
-	}
-	done := "added"
-	if seen.jobs.Has(a.Name) {
-		done = "modified"
-	}
-	return planChange(env, a.Name, done, func(saved Saved) {
-		saved.Jobs.Set(a.Name, wanted)
-		saved.Switches.Delete(a.Name)
-	}), nil
-}
-
-func planChange(env *call.Env, name, done string, edit func(Saved)) call.Plan {
-	return call.Plan{
-		Comment: "Job " + name + " would be " + done,
-		Changes: value.DictOf(name, done),
-		Apply: func(ctx context.Context) (call.Report, error) {
-			return call.Report{Comment: "Job " + name + " was " + done}, change(ctx, env.Config, edit)
-		},
-	}
-}
-
-// Changed ensures that a job is absent, enabled or disabled.
-type Changed struct {
-	// Name is the job's.
-	Name string       `salt:"name,required"`
-	_    bind.Ignored `salt:"persist offline,keyword"`
-}
-
-// Plan implements call.State.
-func (a Changed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
-	return a.plan(ctx, env, env.Step.Function)
-}
-
-func (a Changed) plan(ctx context.Context, env *call.Env, wanted string) (call.Plan, error) {
-	seen, err := look(ctx, env)
-	written, exists := seen.jobs.At(a.Name).(*value.Dict)
-	switch {
-	case err != nil:
-		return call.Plan{}, err
-	case !exists && wanted == "absent":
-		return call.Unchanged("Job " + a.Name + " not present in schedule")
-	case !exists:
-		return call.Plan{}, fmt.Errorf("the schedule has no job %q", a.Name)
-	case wanted == "absent" && seen.fromPillar.Has(a.Name):
-		return call.Plan{}, fmt.Errorf("the job %q comes from the pillar: remove it there, or disable it", a.Name)
-	case wanted == "absent":
-		fromSettings, _ := env.Config.Values.At("schedule").(*value.Dict)
-		return planChange(env, a.Name, "removed", func(saved Saved) {
-			saved.Switches.Delete(a.Name)
-			if saved.Jobs.Delete(a.Name); fromSettings.Has(a.Name) {
-				saved.Jobs.Set(a.Name, nil)
-			}
-		}), nil
-	case value.Truthy(written.At("enabled")) == (wanted == "enabled"):
-		return call.Unchanged("Job " + a.Name + " is already " + wanted)
-	}
-	return planChange(env, a.Name, wanted, func(saved Saved) { saved.Switches.Set(a.Name, wanted == "enabled") }), nil
+// refusal is how Salt's schedule functions fail.
+func refusal(comment string) (value.Value, error) {
+	return value.DictOf("result", false, "comment", comment, "changes", &value.Dict{}), nil
 }
 
 // carryOut gives a plan's result as Salt's schedule functions do.
@@ -210,11 +126,11 @@ func (a Add) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch old, exists := seen.jobs.At(a.Name).(*value.Dict); {
+	switch old, exists := seen.Jobs.At(a.Name).(*value.Dict); {
 	case exists && env.Function == "schedule.add":
-		return value.DictOf("result", false, "comment", "Job "+a.Name+" already exists in schedule.", "changes", &value.Dict{}), nil
+		return refusal("Job " + a.Name + " already exists in schedule.")
 	case !exists && env.Function == "schedule.modify":
-		return value.DictOf("result", false, "comment", "Job "+a.Name+" does not exist in schedule.", "changes", &value.Dict{}), nil
+		return refusal("Job " + a.Name + " does not exist in schedule.")
 	case exists && !a.Rest.Has("function"):
 		a.Rest = a.Rest.Copy()
 		a.Rest.Set("function", old.At("function"))
@@ -236,14 +152,66 @@ type Edit struct {
 // Run implements call.Function.
 func (a Edit) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	wanted := map[string]string{"schedule.delete": "absent", "schedule.enable_job": "enabled", "schedule.disable_job": "disabled"}[env.Function]
-	plan, err := a.plan(ctx, env, wanted)
+	seen, err := look(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	if wanted == "absent" && plan.Apply == nil {
-		return value.DictOf("result", false, "comment", "Job "+a.Name+" does not exist.", "changes", &value.Dict{}), nil
+	if !seen.Jobs.Has(a.Name) {
+		return refusal("Job " + a.Name + " does not exist.")
+	}
+	plan, err := a.plan(env, seen, wanted)
+	if err != nil {
+		return nil, err
 	}
 	return carryOut(ctx, plan, a.Test)
+}
+
+// Purge deletes every job, except those of the pillar.
+type Purge struct {
+	// Test changes nothing.
+	Test bool         `salt:"test,keyword"`
+	_    bind.Ignored `salt:"persist offline,keyword"`
+}
+
+// Run implements call.Function.
+func (a Purge) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	seen, err := look(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.DeleteFunc(seen.Jobs.Names(), seen.fromPillar.Has)
+	plan := planChange(env, strings.Join(names, ", "), "removed", func(saved Saved) {
+		for _, name := range names {
+			saved.remove(env.Config, name)
+		}
+	})
+	plan.Changes = &value.Dict{}
+	for _, name := range names {
+		plan.Changes.Set(name, "removed")
+	}
+	if len(names) == 0 {
+		plan = call.Plan{Comment: "No jobs to delete"}
+	}
+	return carryOut(ctx, plan, a.Test)
+}
+
+// Save has nothing to do, since each change is saved as it is made.
+type Save struct {
+	_ bind.Ignored `salt:"test,keyword"`
+}
+
+// Run implements call.Function.
+func (Save) Run(context.Context, *call.Env) (value.Value, error) {
+	return value.DictOf("result", true, "comment", "Schedule (non-pillar items) saved."), nil
+}
+
+// Reload refreshes the pillar, and so its jobs. Those of the settings are read only when the minion starts.
+type Reload struct{}
+
+// Run implements call.Function.
+func (Reload) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	_, err := env.Call(ctx, "saltutil.refresh_pillar", nil, nil)
+	return value.DictOf("result", true, "comment", value.NewList("Reloaded schedule from pillar on minion.")), err
 }
 
 // Switch turns the whole schedule on or off.
@@ -273,10 +241,10 @@ func (a RunJob) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !seen.jobs.Has(a.Name) {
-		return nil, fmt.Errorf("the schedule has no job %q", a.Name)
+	if !seen.Jobs.Has(a.Name) {
+		return nil, errNoJob(a.Name)
 	}
-	entry, err := Parse(seen.jobs.At(a.Name))
+	entry, err := Parse(seen.Jobs.At(a.Name))
 	if err != nil {
 		return nil, err
 	}

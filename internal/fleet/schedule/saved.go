@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"brine/internal/host/lock"
 	"brine/internal/host/safefile"
 	"brine/internal/job"
+	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 )
 
@@ -69,31 +71,82 @@ func change(ctx context.Context, settings *config.Config, edit func(Saved)) erro
 	return safefile.Write(File(settings), packed, 0o600)
 }
 
-// Over returns the jobs by name, and whether the schedule as a whole is on. Each source is a `schedule` key's value, and later ones win.
-func (s Saved) Over(sources ...value.Value) (jobs *value.Dict, enabled bool) {
-	jobs = &value.Dict{}
-	for _, source := range append(sources, s.Jobs) {
+// remove deletes a job, and hides it if the settings have it.
+func (s Saved) remove(settings *config.Config, name string) {
+	s.Switches.Delete(name)
+	s.Jobs.Delete(name)
+	if fromSettings, _ := settings.Values.At("schedule").(*value.Dict); fromSettings.Has(name) {
+		s.Jobs.Set(name, nil)
+	}
+}
+
+// Schedule is a machine's jobs.
+type Schedule struct {
+	// Jobs holds each by its name, as it was written.
+	Jobs *value.Dict
+	// Enabled says whether the schedule as a whole is on.
+	Enabled bool
+	// shared holds the keys that stand beside the jobs, and apply to each that lacks its own.
+	shared *value.Dict
+}
+
+func isShared(name string) bool {
+	return name == "splay" || name == "skip_during_range" || name == "skip_function"
+}
+
+// isReserved reports whether a name cannot be a job's. Salt keeps jobs of its own under names that start with __.
+func isReserved(name string) bool {
+	return name == allJobs || isShared(name) || strings.HasPrefix(name, "__")
+}
+
+// Over lays what is saved over the settings' `schedule`, and that over the pillar's. pillar may be nil.
+func (s Saved) Over(settings *config.Config, pillar *value.Dict) Schedule {
+	jobs := &value.Dict{}
+	for _, source := range []value.Value{pillar.At("schedule"), settings.Values.At("schedule"), s.Jobs} {
 		more, _ := source.(*value.Dict)
 		jobs.Update(more.Clone())
 	}
-	enabled = s.Switches.At(allJobs) == true || s.Switches.At(allJobs) == nil && jobs.At(allJobs) != false
-	for _, name := range jobs.Names() {
-		// Salt keeps jobs of its own under such names.
-		if name == allJobs || strings.HasPrefix(name, "__") || jobs.At(name) == nil {
-			jobs.Delete(name)
-		} else if written, ok := jobs.At(name).(*value.Dict); ok && s.Switches.Has(name) {
-			written.Set("enabled", s.Switches.At(name))
+	merged := Schedule{Jobs: &value.Dict{}, Enabled: cmp.Or(s.Switches.At(allJobs), jobs.At(allJobs)) != false, shared: &value.Dict{}}
+	for key, written := range jobs.All() {
+		name := value.Str(key)
+		if dict, ok := written.(*value.Dict); ok && s.Switches.Has(name) {
+			dict.Set("enabled", s.Switches.At(name))
+		}
+		if isShared(name) {
+			merged.shared.Set(name, written)
+		} else if !isReserved(name) && written != nil {
+			merged.Jobs.Set(name, written)
 		}
 	}
-	return jobs, enabled
+	return merged
+}
+
+// job returns one as it runs: with the shared keys.
+func (s Schedule) job(name string) value.Value {
+	own, ok := s.Jobs.At(name).(*value.Dict)
+	if !ok {
+		return s.Jobs.At(name)
+	}
+	whole := own.Copy()
+	for key, shared := range s.shared.All() {
+		// Salt saves `splay: null` for a job that has none of its own.
+		if own.At(value.Str(key)) == nil {
+			whole.Set(key, shared)
+		}
+	}
+	return whole
 }
 
 // Check returns the faults of the setting `schedule`.
 func Check(settings *config.Config) error {
-	jobs, _ := Saved{}.Over(settings.Values.At("schedule"))
+	written := settings.Values.At("schedule")
+	if _, ok := written.(*value.Dict); !ok && value.Truthy(written) {
+		return settings.Errorf("schedule", "schedule %w", bind.Mismatch("a dict of jobs by name", written))
+	}
+	all := Saved{}.Over(settings, nil)
 	var faults []error
-	for _, name := range jobs.Names() {
-		if _, err := Parse(jobs.At(name)); err != nil {
+	for _, name := range all.Jobs.Names() {
+		if _, err := Parse(all.job(name)); err != nil {
 			faults = append(faults, settings.Errorf("schedule", "the scheduled job %q: %w", name, err))
 		}
 	}
