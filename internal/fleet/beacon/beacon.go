@@ -2,10 +2,12 @@
 package beacon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"brine/internal/call"
@@ -25,11 +27,22 @@ type sensor interface {
 	look(ctx context.Context, env *call.Env) ([]sighting, error)
 }
 
+// A sensor that is a recorder has its sightings queued for it by the system, whether or not it looks.
+type recorder interface {
+	sensor
+	// merge drops those of one interval's sightings that need not be told.
+	merge(seen []sighting) []sighting
+}
+
+// maxUntold is how many sightings one interval may have. It is the kernel's default for an inotify queue.
+const maxUntold = 16384
+
 type common struct {
 	Kind     string        `salt:"beacon_module"`
 	Interval time.Duration `salt:"interval" default:"1"`
 	Enabled  bool          `salt:"enabled" default:"true"`
 	Pause    bool          `salt:"disable_during_state_run"`
+	Once     bool          `salt:"run_once"`
 	// Own holds the settings of the kind.
 	Own *value.Dict `salt:",extra"`
 }
@@ -62,9 +75,12 @@ func Parse(setting value.Value) ([]*Beacon, error) {
 	return beacons, errors.Join(faults...)
 }
 
-func parseOne(name string, listed value.Value) (_ *Beacon, err error) {
+func parseOne(name string, listed value.Value) (*Beacon, error) {
 	parsed := &Beacon{name: name}
-	_, keywords := call.Listed(listed)
+	keywords, err := call.Keywords(listed)
+	if err != nil {
+		return nil, err
+	}
 	if parsed.common, err = bind.Into[common](keywords); err != nil {
 		return nil, err
 	}
@@ -88,25 +104,25 @@ func parseOne(name string, listed value.Value) (_ *Beacon, err error) {
 
 // Serve looks at the machine until ctx ends. newEnv gives a fresh Env for each look, and send takes each event.
 func (b *Beacon) Serve(ctx context.Context, log *slog.Logger, newEnv func() *call.Env, send func(tag string, data *value.Dict) error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	interval := max(b.Interval, 100*time.Millisecond)
+	step := interval
+	// What a recorder has from the same step as a state run is dropped, so the steps are short.
+	if _, records := b.sensor.(recorder); records && b.Pause {
+		step = min(interval, time.Second)
+	}
+	watch := watcher{Beacon: b, send: send}
 	var reported string
-	wasPaused := false
-	for ticks := time.Tick(max(b.Interval, 100*time.Millisecond)); ctx.Err() == nil; {
+	for ticks, turn := time.Tick(step), 0; ctx.Err() == nil; turn++ {
 		env := newEnv()
-		err := env.Protect(func() error {
-			sightings, err := b.sensor.look(ctx, env)
-			paused := b.Pause && stateIsRunning(ctx, env)
-			// What a state run did just before it ended is seen at the look after.
-			if !paused && !wasPaused {
-				for _, seen := range sightings {
-					err = errors.Join(err, send("salt/beacon/"+env.ID+"/"+b.name+"/"+seen.tag, seen.data))
-				}
-			}
-			wasPaused = paused
-			return err
-		})
+		err := env.Protect(func() error { return watch.take(ctx, env, turn%int(interval/step) == 0) })
 		if err != nil && err.Error() != reported && ctx.Err() == nil {
 			reported = err.Error()
 			log.Error("a beacon failed", "beacon", b.name, "error", err)
+		}
+		if b.Once && watch.told && err == nil {
+			return
 		}
 		select {
 		case <-ticks:
@@ -115,7 +131,57 @@ func (b *Beacon) Serve(ctx context.Context, log *slog.Logger, newEnv func() *cal
 	}
 }
 
-func stateIsRunning(ctx context.Context, env *call.Env) bool {
+// watcher is a beacon that is being served.
+type watcher struct {
+	*Beacon
+	send   func(tag string, data *value.Dict) error
+	runs   stateRuns
+	untold []sighting
+	// told says that an interval has ended with a look.
+	told bool
+}
+
+// take looks once and, at the end of an interval, sends what was seen.
+func (w *watcher) take(ctx context.Context, env *call.Env, endsInterval bool) error {
+	recording, records := w.sensor.(recorder)
+	if w.Pause && !records {
+		if w.runs.update(ctx, env); w.runs.active {
+			return nil
+		}
+	}
+	seen, err := w.sensor.look(ctx, env)
+	// Asked after the look, so that it covers every run that could have caused a sighting.
+	if w.Pause && records && w.runs.update(ctx, env) {
+		seen = nil
+	}
+	if w.untold = append(w.untold, seen...); !endsInterval && len(w.untold) < maxUntold {
+		return err
+	}
+	seen, w.untold, w.told = w.untold, nil, true
+	if records {
+		seen = recording.merge(seen)
+	}
+	for _, each := range seen {
+		sendErr := w.send("salt/beacon/"+env.ID+"/"+w.name+"/"+each.tag, each.data)
+		err = cmp.Or(err, sendErr)
+	}
+	return err
+}
+
+// stateRuns follows the machine's state runs, most of which begin and end between two looks.
+type stateRuns struct {
+	// latest is what the last run to start wrote in the state lock.
+	latest string
+	active bool
+}
+
+// update reports whether a run was active at any time since it was last called.
+func (r *stateRuns) update(ctx context.Context, env *call.Env) bool {
+	written, _ := os.ReadFile(env.Config.StateLock()) // It is absent until the first run.
+	if string(written) == r.latest && !r.active {
+		return false
+	}
 	running, err := env.Call(ctx, "state.running", nil, nil)
-	return err == nil && value.Truthy(running.Value)
+	r.latest, r.active = string(written), err == nil && value.Truthy(running.Value)
+	return true
 }

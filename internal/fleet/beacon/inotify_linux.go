@@ -1,6 +1,7 @@
 package beacon
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -37,6 +38,9 @@ type watchRule struct {
 
 	root string
 	mask uint32
+	// The items of Exclude are regular expressions, or else globs or the starts of paths.
+	excludedRegexes []*pyre.Regexp
+	excludedPaths   []string
 }
 
 type watch struct {
@@ -48,6 +52,8 @@ type inotify struct {
 	coalesce bool
 	rules    []*watchRule
 	watches  map[int]watch
+	// arrived holds the folders that have been made or moved in, and are not watched yet.
+	arrived []watch
 	// mutex keeps the queue from being closed during a look.
 	mutex sync.Mutex
 	queue int
@@ -58,41 +64,73 @@ func newInotify(settings *value.Dict) (sensor, error) {
 		Files    *value.Dict `salt:"files,required"`
 		Coalesce bool        `salt:"coalesce"`
 	}](settings)
+	if err != nil {
+		return nil, err
+	}
 	made := &inotify{coalesce: given.Coalesce}
-	for _, path := range given.Files.Names() {
-		own, _ := given.Files.At(path).(*value.Dict)
-		rule, err := bind.Into[watchRule](own)
+	for path, written := range given.Files.All() {
+		rule, err := options[watchRule](value.Str(path), written)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, err
 		}
-		if rule.root = filepath.Clean(path); len(rule.Masks) == 0 {
-			rule.Masks = []string{"create", "delete", "modify"}
-		}
-		for _, name := range rule.Masks {
-			if masks()[name] == 0 {
-				return nil, fmt.Errorf("%s: the mask %q %w", path, name, bind.ErrUnsupported)
-			}
-			rule.mask |= masks()[name]
+		rule.root = filepath.Clean(value.Str(path))
+		if err := cmp.Or(rule.readMasks(), rule.readExcludes()); err != nil {
+			return nil, fmt.Errorf("%s: %w", rule.root, err)
 		}
 		made.rules = append(made.rules, &rule)
 	}
-	return made, err
+	return made, nil
+}
+
+func (r *watchRule) readMasks() error {
+	if len(r.Masks) == 0 {
+		r.Masks = []string{"create", "delete", "modify"}
+	}
+	for _, name := range r.Masks {
+		if masks()[name] == 0 {
+			return fmt.Errorf("the mask %q %w", name, bind.ErrUnsupported)
+		}
+		r.mask |= masks()[name]
+	}
+	return nil
+}
+
+func (r *watchRule) readExcludes() error {
+	for _, item := range r.Exclude {
+		byPattern, ok := item.(*value.Dict)
+		if !ok {
+			byPattern = value.DictOf(value.Str(item), nil)
+		}
+		for key, written := range byPattern.All() {
+			pattern := value.Str(key)
+			given, err := options[struct {
+				IsRegex bool `salt:"regex"`
+			}](pattern, written)
+			if err != nil {
+				return err
+			}
+			if !given.IsRegex {
+				r.excludedPaths = append(r.excludedPaths, pattern)
+				continue
+			}
+			regex, err := pyre.Compile(pattern, 0)
+			if err != nil {
+				return fmt.Errorf("exclude: %w", err)
+			}
+			r.excludedRegexes = append(r.excludedRegexes, regex)
+		}
+	}
+	return nil
 }
 
 func (r *watchRule) excludes(path string) bool {
-	return slices.ContainsFunc(r.Exclude, func(item value.Value) bool {
-		if byPattern, ok := item.(*value.Dict); ok && byPattern.Len() == 1 {
-			item = byPattern.Names()[0]
-			if options, _ := byPattern.At(byPattern.Names()[0]).(*value.Dict); value.Truthy(options.At("regex")) {
-				regex, err := pyre.Compile(value.Str(item), 0)
-				if err != nil {
-					return false
-				}
-				match, _ := regex.Search(path)
-				return match != nil
-			}
+	for _, regex := range r.excludedRegexes {
+		if match, _ := regex.Search(path); match != nil {
+			return true
 		}
-		return strings.HasPrefix(path, value.Str(item)) || glob.Match(value.Str(item), path)
+	}
+	return slices.ContainsFunc(r.excludedPaths, func(pattern string) bool {
+		return strings.HasPrefix(path, pattern) || glob.Match(pattern, path)
 	})
 }
 
@@ -100,8 +138,12 @@ func (r *watchRule) excludes(path string) bool {
 func (n *inotify) add(rule *watchRule, root string) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && (path == root || entry.IsDir() && !rule.excludes(path)) {
+			// A folder has one watch, which belongs to the nearest rule.
+			if path != rule.root && slices.ContainsFunc(n.rules, func(other *watchRule) bool { return other.root == path }) {
+				return fs.SkipDir
+			}
 			var id int
-			if id, err = unix.InotifyAddWatch(n.queue, path, rule.mask|unix.IN_CREATE|unix.IN_MOVE_SELF); err == nil {
+			if id, err = unix.InotifyAddWatch(n.queue, path, rule.mask|unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_MOVE_SELF); err == nil {
 				n.watches[id] = watch{path, rule}
 			}
 		}
@@ -129,6 +171,10 @@ func (n *inotify) look(ctx context.Context, _ *call.Env) (seen []sighting, err e
 		context.AfterFunc(ctx, n.close)
 	}
 	seen, err = n.drain()
+	for _, folder := range n.arrived {
+		err = errors.Join(err, n.add(folder.rule, folder.path))
+	}
+	n.arrived = nil
 	watched := map[string]bool{}
 	for _, each := range n.watches {
 		watched[each.path] = true
@@ -147,9 +193,21 @@ func (n *inotify) close() {
 	_ = unix.Close(n.queue)
 }
 
+// merge implements recorder.
+func (n *inotify) merge(seen []sighting) []sighting {
+	told := map[[2]value.Value]bool{}
+	return slices.DeleteFunc(seen, func(each sighting) bool {
+		key := [2]value.Value{each.data.At("path"), each.data.At("change")}
+		repeated := told[key]
+		told[key] = n.coalesce
+		return repeated
+	})
+}
+
+// drain leaves in the queue what is past maxUntold, so that it ends even if changes never do.
 func (n *inotify) drain() (seen []sighting, err error) {
-	buffer, told := make([]byte, 16<<10), map[[2]string]bool{}
-	for {
+	buffer := make([]byte, 16<<10)
+	for count := 0; count < maxUntold; {
 		size, readErr := unix.Read(n.queue, buffer)
 		if readErr != nil {
 			if !errors.Is(readErr, unix.EAGAIN) {
@@ -157,7 +215,7 @@ func (n *inotify) drain() (seen []sighting, err error) {
 			}
 			return seen, err
 		}
-		for rest := buffer[:size]; len(rest) > 0; {
+		for rest := buffer[:size]; len(rest) > 0; count++ {
 			id, mask := int(int32(binary.NativeEndian.Uint32(rest))), binary.NativeEndian.Uint32(rest[4:])
 			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(rest[12:]))
 			folder, known := n.watches[id]
@@ -166,26 +224,41 @@ func (n *inotify) drain() (seen []sighting, err error) {
 			if err = errors.Join(err, n.keepUp(id, mask, path)); !known || folder.rule.excludes(path) {
 				continue
 			}
-			if change := describe(mask & (folder.rule.mask | unix.IN_ISDIR)); change != "" && !told[[2]string{path, change}] {
-				told[[2]string{path, change}] = n.coalesce
+			if change := describe(mask & (folder.rule.mask | unix.IN_ISDIR)); change != "" {
 				seen = append(seen, sighting{folder.path, value.DictOf("path", path, "change", change)})
 			}
 		}
 	}
+	return seen, err
 }
 
 // keepUp follows an event that changes what must be watched.
 func (n *inotify) keepUp(id int, mask uint32, path string) error {
-	switch rule := n.watches[id].rule; {
+	folder, known := n.watches[id]
+	switch {
 	case mask&unix.IN_Q_OVERFLOW != 0:
 		return errors.New("the kernel's queue was full, and some changes were missed")
-	case mask&(unix.IN_IGNORED|unix.IN_MOVE_SELF) != 0:
-		_, _ = unix.InotifyRmWatch(n.queue, uint32(id)) // The kernel may have done so.
+	case !known:
+	case mask&unix.IN_IGNORED != 0:
 		delete(n.watches, id)
-	case rule != nil && rule.AutoAdd && mask&unix.IN_CREATE != 0 && mask&unix.IN_ISDIR != 0 && !rule.excludes(path):
-		return n.add(rule, path)
+	case mask&unix.IN_MOVE_SELF != 0:
+		n.forget(folder.path)
+	case mask&unix.IN_ISDIR == 0 || folder.rule.excludes(path):
+	case mask&unix.IN_CREATE != 0 && folder.rule.AutoAdd, mask&unix.IN_MOVED_TO != 0 && (folder.rule.AutoAdd || folder.rule.Recurse):
+		// Not at once: a moved folder's IN_MOVE_SELF is still to come, and ends its watch.
+		n.arrived = append(n.arrived, watch{path, folder.rule})
 	}
 	return nil
+}
+
+// forget ends the watches of a path that has been moved, and of the folders under it, whose names are now wrong.
+func (n *inotify) forget(moved string) {
+	for id, each := range n.watches {
+		if each.path == moved || strings.HasPrefix(each.path, moved+"/") {
+			_, _ = unix.InotifyRmWatch(n.queue, uint32(id)) // The kernel may have done so.
+			delete(n.watches, id)
+		}
+	}
 }
 
 // describe names an event as the kernel's header does.

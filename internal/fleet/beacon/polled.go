@@ -1,10 +1,14 @@
 package beacon
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"brine/internal/call"
 	"brine/internal/lang/bind"
@@ -18,40 +22,85 @@ type Edges struct {
 	AtStart     bool `salt:"emitatstartup" default:"true"`
 }
 
+// options binds the dict that a name has under a beacon's setting.
+func options[T any](name string, written value.Value) (bound T, err error) {
+	dict, ok := written.(*value.Dict)
+	if !ok && written != nil {
+		return bound, fmt.Errorf("%s %w", name, bind.Mismatch("a dict of options", written))
+	}
+	if bound, err = bind.Into[T](dict); err != nil {
+		return bound, fmt.Errorf("%s: %w", name, err)
+	}
+	return bound, nil
+}
+
 // services tells whether services are running.
-type services struct {
-	edges map[string]Edges
-	names []string
-	last  map[string]bool
+type services []*service
+
+type service struct {
+	Edges
+	// Delay is how long a change must last before it is told.
+	Delay time.Duration `salt:"delay"`
+	// Leftover is a file that the service removes when it stops in order.
+	Leftover string       `salt:"uncleanshutdown"`
+	_        bind.Ignored `salt:"oncleanshutdown"`
+
+	name string
+	// running is as it was last seen, and has been since the time changed. untold says that no event has said so.
+	running, untold bool
+	changed         time.Time
 }
 
 func newServices(settings *value.Dict) (sensor, error) {
 	given, err := bind.Into[struct {
 		Services *value.Dict `salt:"services,required"`
 	}](settings)
-	made := &services{edges: map[string]Edges{}, names: given.Services.Names(), last: map[string]bool{}}
-	for _, name := range made.names {
-		own, _ := given.Services.At(name).(*value.Dict)
-		if made.edges[name], err = bind.Into[Edges](own); err != nil {
-			break
-		}
+	if err != nil {
+		return nil, err
 	}
-	return made, err
+	var made services
+	for name, written := range given.Services.All() {
+		added, err := options[service](value.Str(name), written)
+		if err != nil {
+			return nil, err
+		}
+		added.name = value.Str(name)
+		made = append(made, &added)
+	}
+	return made, nil
 }
 
-func (s *services) look(ctx context.Context, env *call.Env) (seen []sighting, err error) {
-	for _, name := range s.names {
-		status, err := env.Call(ctx, "service.status", []value.Value{name}, nil)
+func (s services) look(ctx context.Context, env *call.Env) (seen []sighting, faults error) {
+	for _, each := range s {
+		status, err := env.Call(ctx, "service.status", []value.Value{each.name}, nil)
 		if err != nil {
-			return seen, err
-		}
-		running, edges := value.Truthy(status.Value), s.edges[name]
-		before, known := s.last[name]
-		if s.last[name] = running; !edges.OnlyChanges || known && before != running || !known && edges.AtStart {
-			seen = append(seen, sighting{name, value.DictOf(name, value.DictOf("running", running), "service_name", name)})
+			faults = errors.Join(faults, err)
+		} else if each.note(value.Truthy(status.Value), time.Now()) {
+			seen = append(seen, each.describe())
 		}
 	}
-	return seen, nil
+	return seen, faults
+}
+
+// note reports whether what was seen is to be told.
+func (s *service) note(running bool, now time.Time) bool {
+	if first := s.changed.IsZero(); first || running != s.running {
+		s.running, s.changed, s.untold = running, now, !first || s.AtStart
+	}
+	if s.OnlyChanges && (!s.untold || now.Sub(s.changed) < s.Delay) {
+		return false
+	}
+	s.untold = false
+	return true
+}
+
+func (s *service) describe() sighting {
+	status := value.DictOf("running", s.running)
+	if s.Leftover != "" && !s.running {
+		_, err := os.Stat(s.Leftover)
+		status.Set("uncleanshutdown", err == nil)
+	}
+	return sighting{s.name, value.DictOf(s.name, status, "service_name", s.name)}
 }
 
 // diskUsage tells of file systems that are fuller than a percentage.
@@ -102,12 +151,16 @@ type load struct {
 	Edges
 	Averages *value.Dict `salt:"averages,required"`
 
-	bounds     map[string][2]float64
-	wasOutside map[string]bool
+	bounds map[string][2]float64
+	// sides says where each average last was: -1 below its bounds, 0 within and 1 above.
+	sides map[string]int
 }
 
 func newLoad(settings *value.Dict) (sensor, error) {
 	made, err := bind.Into[load](settings)
+	if err != nil {
+		return nil, err
+	}
 	made.bounds = map[string][2]float64{}
 	for _, period := range made.Averages.Names() {
 		pair := value.OneOrMany(made.Averages.At(period))
@@ -122,7 +175,7 @@ func newLoad(settings *value.Dict) (sensor, error) {
 		}
 		made.bounds[period] = bounds
 	}
-	return &made, err
+	return &made, nil
 }
 
 func (l *load) look(ctx context.Context, env *call.Env) ([]sighting, error) {
@@ -132,17 +185,19 @@ func (l *load) look(ctx context.Context, env *call.Env) ([]sighting, error) {
 	}
 	now, _ := result.Value.(*value.Dict)
 	averages := value.DictOf("1m", now.At("1-min"), "5m", now.At("5-min"), "15m", now.At("15-min"))
-	first, tell := l.wasOutside == nil, false
-	outside := map[string]bool{}
+	first, tell := l.sides == nil, false
+	sides := map[string]int{}
 	for period, bounds := range l.bounds {
 		average, err := bind.Number(averages.At(period))
 		if err != nil {
 			return nil, err
 		}
-		outside[period] = average < bounds[0] || average > bounds[1]
-		tell = tell || outside[period] && (!l.OnlyChanges || !l.wasOutside[period] && (!first || l.AtStart))
+		sides[period] = cmp.Compare(average, min(max(average, bounds[0]), bounds[1]))
+		isNews := sides[period] != l.sides[period] && (!first || l.AtStart)
+		tell = tell || sides[period] != 0 && (isNews || !l.OnlyChanges)
 	}
-	if l.wasOutside = outside; !tell {
+	l.sides = sides
+	if !tell {
 		return nil, nil
 	}
 	return []sighting{{"", averages}}, nil

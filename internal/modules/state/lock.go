@@ -26,7 +26,7 @@ func (e *conflictError) Error() string {
 
 // The kernel drops a file lock with its process, so a crash never leaves one behind.
 func lockPath(env *call.Env) string {
-	return filepath.Join(env.Config.RunDir(), "state.lock")
+	return env.Config.StateLock()
 }
 
 // acquireLock lets one state run at a time change the machine, across the daemon and `brine call`.
