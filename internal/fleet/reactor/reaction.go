@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"slices"
 	"strings"
@@ -63,8 +64,15 @@ type onMaster struct {
 	More *value.Dict `salt:",extra"`
 }
 
+// starter starts reactions.
+type starter struct {
+	service operator.Service
+	runners *pool
+	log     *slog.Logger
+}
+
 // react renders one file, and starts its reactions. One that fails does not hold back the others.
-func react(ctx context.Context, env *call.Env, service operator.Service, input render.Input) error {
+func (s starter) react(ctx context.Context, env *call.Env, input render.Input) error {
 	document, err := env.RenderData(ctx, input)
 	if err != nil || document.Data == nil {
 		return err
@@ -75,7 +83,7 @@ func react(ctx context.Context, env *call.Env, service operator.Service, input r
 	}
 	reactions, faults := parse(byID, document.Locator)
 	for _, each := range reactions {
-		faults = append(faults, each.position.Wrap(each.start(ctx, service)))
+		faults = append(faults, each.position.Wrap(s.start(ctx, each)))
 	}
 	return errors.Join(faults...)
 }
@@ -129,28 +137,35 @@ func (r *reaction) read(declared string, items []value.Value) (err error) {
 	return nil
 }
 
-func (r reaction) start(ctx context.Context, service operator.Service) error {
+func (s starter) start(ctx context.Context, r reaction) error {
 	switch r.kind {
 	case "local", "cmd":
 		request, err := r.request()
 		if err == nil {
-			_, err = service.Start(ctx, request)
+			_, err = s.service.Start(ctx, request)
 		}
 		return err
 	case "runner":
 		wanted, err := r.callOnMaster()
 		if err == nil {
-			_, _, err = service.Runner(ctx, wanted, true)
+			err = s.runners.add(func(ctx context.Context) { s.run(ctx, wanted, r.position) })
 		}
 		return err
 	case "wheel":
 		wanted, err := r.callOnMaster()
 		if err == nil {
-			_, err = wheel.Call(ctx, service, wanted)
+			_, err = wheel.Call(ctx, s.service, wanted)
 		}
 		return err
 	}
 	return fmt.Errorf("a reaction of the kind %q %w, which has local, runner and wheel", r.kind, bind.ErrUnsupported)
+}
+
+// run waits for a runner, whose result is in the job store.
+func (s starter) run(ctx context.Context, wanted job.Call, position source.Position) {
+	if _, _, err := s.service.Runner(ctx, wanted, false); err != nil && ctx.Err() == nil {
+		s.log.Error("a reaction failed", "error", position.Wrap(err))
+	}
 }
 
 func (r reaction) request() (job.Request, error) {

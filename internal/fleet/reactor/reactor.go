@@ -4,10 +4,12 @@ package reactor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"brine/internal/call"
 	"brine/internal/config"
@@ -23,7 +25,10 @@ import (
 const User = "Reactor"
 
 // Rules is the setting `reactor`.
-type Rules []rule
+type Rules struct {
+	rules  []rule
+	limits limits
+}
 
 type rule struct {
 	pattern string
@@ -33,7 +38,20 @@ type rule struct {
 
 // Load reads the rules.
 func Load(settings *config.Config) (Rules, error) {
-	var rules Rules
+	chosen, err := config.Section[limits](settings)
+	if err != nil {
+		return Rules{}, err
+	}
+	const most = 1_000_000
+	if chosen.Running < 1 || chosen.Waiting < 1 || chosen.Waiting > most {
+		return Rules{}, fmt.Errorf("reactor_worker_threads must be at least 1, and reactor_worker_hwm between 1 and %d", most)
+	}
+	rules, err := readRules(settings)
+	return Rules{rules, chosen}, err
+}
+
+func readRules(settings *config.Config) ([]rule, error) {
+	var rules []rule
 	for _, item := range value.OneOrMany(settings.Values.At("reactor")) {
 		byPattern, ok := item.(*value.Dict)
 		if !ok {
@@ -56,8 +74,8 @@ func Load(settings *config.Config) (Rules, error) {
 
 // Patterns lists the tags that the rules answer.
 func (r Rules) Patterns() []string {
-	patterns := make([]string, len(r))
-	for i, each := range r {
+	patterns := make([]string, len(r.rules))
+	for i, each := range r.rules {
 		patterns[i] = each.pattern
 	}
 	return patterns
@@ -65,6 +83,13 @@ func (r Rules) Patterns() []string {
 
 // Serve answers events in order until ctx ends. It starts each reaction's job, and does not wait for it.
 func (r Rules) Serve(ctx context.Context, listener *events.Listener, service operator.Service, log *slog.Logger, newEnv func() (*call.Env, error)) {
+	if len(r.rules) == 0 {
+		return
+	}
+	start := starter{service: service, runners: newPool(r.limits), log: log}
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	serving.Go(func() { start.runners.serve(ctx) })
 	for ctx.Err() == nil {
 		event, err := listener.Next(ctx)
 		if isOwnRunner(event) {
@@ -75,7 +100,7 @@ func (r Rules) Serve(ctx context.Context, listener *events.Listener, service ope
 			env, err = newEnv()
 		}
 		if err == nil {
-			err = env.Protect(func() error { return r.answer(ctx, env, service, event) })
+			err = env.Protect(func() error { return r.answer(ctx, env, start, event) })
 		}
 		if err != nil && ctx.Err() == nil {
 			log.Error("a reaction failed", "tag", event.Tag, "error", err)
@@ -83,7 +108,7 @@ func (r Rules) Serve(ctx context.Context, listener *events.Listener, service ope
 	}
 }
 
-func (r Rules) answer(ctx context.Context, env *call.Env, service operator.Service, event events.Event) error {
+func (r Rules) answer(ctx context.Context, env *call.Env, start starter, event events.Event) error {
 	// Python that a template starts ends with the event.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -99,7 +124,7 @@ func (r Rules) answer(ctx context.Context, env *call.Env, service operator.Servi
 			}
 			answered[input.File.Name] = true
 			input.Variables = value.DictOf("tag", event.Tag, "data", event.Data.Clone())
-			faults = append(faults, react(ctx, env, service, input))
+			faults = append(faults, start.react(ctx, env, input))
 		}
 	}
 	return errors.Join(faults...)
@@ -107,7 +132,7 @@ func (r Rules) answer(ctx context.Context, env *call.Env, service operator.Servi
 
 func (r Rules) filesFor(tag string) []string {
 	var files []string
-	for _, each := range r {
+	for _, each := range r.rules {
 		if events.Matches([]string{each.pattern}, tag) {
 			files = append(files, each.files...)
 		}
