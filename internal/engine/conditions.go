@@ -82,7 +82,8 @@ func (e *execution) commandHolds(ctx context.Context, command string, options *v
 	env := *e.env
 	env.RunAs, env.Umask = "", nil
 	result, err := env.Call(ctx, "cmd.retcode", []value.Value{command}, options)
-	if _, badOption := errors.AsType[*bind.Error](err); badOption || errors.Is(err, bind.ErrUnsupported) || errors.Is(err, call.ErrUnknown) || ctx.Err() != nil {
+	_, badOption := errors.AsType[*bind.Error](err)
+	if badOption || errors.Is(err, bind.ErrUnsupported) || errors.Is(err, call.ErrUnknown) || ctx.Err() != nil {
 		return false, errors.Join(err, context.Cause(ctx))
 	}
 	return err == nil && result.Value == 0, nil

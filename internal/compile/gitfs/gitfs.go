@@ -127,7 +127,8 @@ func (r *Repository) update(ctx context.Context, maxAge, patience time.Duration)
 		}
 		// Files are served as they were committed, whatever .gitattributes says.
 		info := filepath.Join(r.folder, "mirror/info")
-		if err := errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(info+"/attributes", []byte("* -text -ident -filter -working-tree-encoding\n"), 0o600)); err != nil {
+		const attributes = "* -text -ident -filter -working-tree-encoding\n"
+		if err := errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(info+"/attributes", []byte(attributes), 0o600)); err != nil {
 			return err
 		}
 	}

@@ -125,6 +125,10 @@ func (c *checker) compile(ctx context.Context, picks []top.Pick, whole bool) {
 			c.Add(Error, fault)
 		}
 	}
+	// A reactor's files are kept in the tree too, and what they declare are not states.
+	if !whole && slices.ContainsFunc(steps, isReaction) {
+		return
+	}
 	for _, step := range steps {
 		c.declared[step.ID], c.declared[step.Name] = true, true
 		c.checkStep(ctx, step)
@@ -136,6 +140,10 @@ func (c *checker) compile(ctx context.Context, picks []top.Pick, whole bool) {
 	}
 	c.Add(Error, cycles(steps)...)
 	c.States += len(steps)
+}
+
+func isReaction(step *sls.Step) bool {
+	return step.Module == "local" || step.Module == "runner" || step.Module == "wheel"
 }
 
 // addRenderFault doubts a failure that another machine's grains or pillar could mend. A syntax error is one for every machine.
