@@ -63,7 +63,7 @@ func FuzzRender(f *testing.F) {
 		document, err := renderer.Data(ctx, files, snippet(text))
 		if err == nil {
 			_ = document.Locator.Locate(len(text) / 2).Quote()
-		} else if source.PositionOf(err).File == nil {
+		} else if ctx.Err() == nil && source.PositionOf(err).File == nil {
 			t.Errorf("the error has no place: %v", err)
 		}
 	})
