@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"brine/internal/call"
 	"brine/internal/job"
@@ -49,6 +51,8 @@ func syncedFolder(env *call.Env) string {
 
 type candidatesKey struct{ kind string }
 
+var virtualName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`__virtualname__\s*(?::\s*\w+\s*)?=\s*["'](\w+)["']`) })
+
 // candidates returns the names that a kind's files are likely to load under, without running them.
 func candidates(ctx context.Context, env *call.Env, kind string) ([]string, error) {
 	return call.Existing(env, candidatesKey{kind}, func() ([]string, error) {
@@ -57,9 +61,8 @@ func candidates(ctx context.Context, env *call.Env, kind string) ([]string, erro
 		for path, text := range sources {
 			first, _, _ := strings.Cut(path, "/")
 			names = append(names, strings.TrimSuffix(first, ".py"))
-			if _, after, ok := strings.Cut(text, "__virtualname__ = "); ok {
-				line, _, _ := strings.Cut(after, "\n")
-				names = append(names, strings.Trim(line, "\"' \r"))
+			if found := virtualName().FindStringSubmatch(text); found != nil {
+				names = append(names, found[1])
 			}
 		}
 		return names, err

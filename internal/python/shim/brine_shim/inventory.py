@@ -42,6 +42,8 @@ def _members(group: str, entries: Any) -> Iterator[tuple[str, Mapping[str, Any],
         name, data = entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, {})
         if not isinstance(name, str) or not isinstance(data, Mapping):
             raise rpc.PlainError(f"the group {group!r} holds {entry!r}, which is not a host; start its name with _ if it is not a group")
+        if not name.strip():
+            raise rpc.PlainError(f"the group {group!r} holds a host with no name")
         for found, own, groups in rpc.ask("expand", name=name) if name.startswith("@") else [(name, {}, [])]:
             yield found, {**own, **data}, groups
 

@@ -179,7 +179,7 @@ def call(kind: str, name: str, args: list[object], kwargs: dict[str, object]) ->
     context = shared["__context__"]
     outer = context.pop("retcode", 0)
     try:
-        return {"value": _find(kind, name)(*args, **kwargs), "retcode": context.get("retcode") or 0}
+        return {"value": _find(kind, name)(*args, **kwargs), "retcode": int(context.get("retcode") or 0)}
     finally:
         context["retcode"] = outer
 
