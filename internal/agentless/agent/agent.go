@@ -134,8 +134,7 @@ func (a *agent) setup(_ context.Context, settings Settings) (Place, error) {
 	values := settings.Values.Copy()
 	values.Update(value.DictOf("id", settings.ID, "__cli", "salt-ssh"))
 	// Each login's data stays beside its binary. A user that sudo made cannot write there, and uses its home.
-	data := filepath.Join(a.folder, fmt.Sprint("data-", os.Geteuid()))
-	if a.folder != "" && os.MkdirAll(data, 0o700) == nil {
+	if data := a.dataFolder(); a.folder != "" && os.MkdirAll(data, 0o700) == nil {
 		values.Set("root_dir", data)
 	}
 	var err error
@@ -150,6 +149,10 @@ func (a *agent) setup(_ context.Context, settings Settings) (Place, error) {
 	a.grains, err = a.machine.NewGrains(a.id)
 	folder, _ := os.Getwd()
 	return Place{Folder: folder}, err
+}
+
+func (a *agent) dataFolder() string {
+	return filepath.Join(a.folder, fmt.Sprint("data-", os.Geteuid()))
 }
 
 // begin returns the context of one request, and what to call at its end.
@@ -201,11 +204,10 @@ func (a *agent) getGrains(_ context.Context, name string) (*value.Dict, error) {
 	return &value.Dict{}, nil
 }
 
-// wipe removes only what Brine put in the folder, since a user may have named one that holds other things.
+// wipe removes what Brine put in the folder, and then the folder if it is empty.
 func (a *agent) wipe(context.Context, None) (None, error) {
-	binaries, _ := filepath.Glob(filepath.Join(a.folder, "brine-*"))
 	var err error
-	for _, path := range append(binaries, filepath.Join(a.folder, fmt.Sprint("data-", os.Geteuid()))) {
+	for _, path := range append(binariesIn(a.folder), a.dataFolder()) {
 		err = cmp.Or(err, os.RemoveAll(path))
 	}
 	_ = os.Remove(a.folder)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -49,10 +50,21 @@ func Install(name string) error {
 // removeOld keeps recent binaries, since two controllers of different releases may share a target.
 func removeOld(folder string) {
 	const kept = 7 * 24 * time.Hour
-	paths, _ := filepath.Glob(filepath.Join(folder, "brine-*"))
-	for _, path := range paths {
+	for _, path := range binariesIn(folder) {
 		if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > kept {
 			_ = os.Remove(path)
 		}
 	}
+}
+
+// binariesIn lists only what Brine has uploaded, since a user may have named a folder that holds other things.
+func binariesIn(folder string) (paths []string) {
+	uploaded := regexp.MustCompile(`^brine-([0-9a-f]{16}|upload\.\d+)$`)
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if uploaded.MatchString(entry.Name()) {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return paths
 }

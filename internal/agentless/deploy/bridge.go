@@ -148,6 +148,6 @@ func (d *Deploy) print(_ context.Context, params *value.Dict) (value.Value, erro
 	return nil, err
 }
 
-func (d *Deploy) input(_ context.Context, params *value.Dict) (value.Value, error) {
-	return d.Ask(value.Str(params.At("prompt")), params.At("secret") == true)
+func (d *Deploy) input(ctx context.Context, params *value.Dict) (value.Value, error) {
+	return d.Ask(ctx, value.Str(params.At("prompt")), params.At("secret") == true)
 }

@@ -45,7 +45,7 @@ type Options struct {
 
 	Stdout, Stderr io.Writer
 	// Ask puts a question to the user. secret hides the answer.
-	Ask func(prompt string, secret bool) (string, error)
+	Ask func(ctx context.Context, prompt string, secret bool) (string, error)
 }
 
 // Deploy is one run of a project.
@@ -142,8 +142,8 @@ func (d *Deploy) load(ctx context.Context) error {
 			return err
 		}
 		d.byName[added.Name] = added
-		if len(d.Limits) == 0 ||
-			slices.ContainsFunc(d.Limits, func(limit string) bool { return slices.Contains(added.Groups, limit) || glob.Match(limit, added.Name) }) {
+		within := func(limit string) bool { return slices.Contains(added.Groups, limit) || glob.Match(limit, added.Name) }
+		if len(d.Limits) == 0 || slices.ContainsFunc(d.Limits, within) {
 			added.index, d.hosts = len(d.hosts), append(d.hosts, added)
 		}
 	}
@@ -197,7 +197,13 @@ func (d *Deploy) run(ctx context.Context) error {
 		return nil
 	}
 	if d.Dry || !d.Yes && len(steps) > 0 && d.What[0] != "exec" {
-		if d.propose(ctx, steps); d.Dry || !d.confirm("Press Enter to make these changes; any other answer makes none: ") {
+		d.propose(ctx, steps)
+		if d.Dry {
+			return nil
+		}
+		if agreed, err := d.confirm(ctx, "Press Enter to make these changes; any other answer makes none: "); err != nil {
+			return fmt.Errorf("no change was made: %w; add -y to go on without asking", err)
+		} else if !agreed {
 			return nil
 		}
 	}
@@ -205,9 +211,9 @@ func (d *Deploy) run(ctx context.Context) error {
 	return nil
 }
 
-func (d *Deploy) confirm(prompt string) bool {
-	answer, err := d.Ask(prompt, false)
-	return err == nil && strings.TrimSpace(answer) == ""
+func (d *Deploy) confirm(ctx context.Context, prompt string) (bool, error) {
+	answer, err := d.Ask(ctx, prompt, false)
+	return err == nil && strings.TrimSpace(answer) == "", err
 }
 
 // say writes a line of progress.

@@ -54,7 +54,10 @@ func (d *Deploy) propose(ctx context.Context, steps []step) {
 				changing = append(changing, operation.host.Name)
 			}
 		}
-		conditional := map[bool]string{true: ", if its condition holds"}[step[0].Condition != nil]
+		conditional := ""
+		if step[0].Condition != nil {
+			conditional = ", if its condition holds"
+		}
 		d.say("  %s: %d of %d hosts%s %v", step[0].Label, len(changing), len(step), conditional, changing[:min(len(changing), 10)])
 		for _, operation := range step {
 			d.showNotes(operation.host, operation.predicted)
@@ -76,38 +79,57 @@ func (d *Deploy) predict(ctx context.Context, operation *operation) *ops.Run {
 
 func (d *Deploy) execute(ctx context.Context, steps []step) {
 	d.executing = true
-	if d.Serial || d.NoWait {
-		d.each(d.active(), map[bool]int{true: 1}[d.Serial], func(host *host) {
-			for _, operation := range host.operations {
-				if d.tooManyFailed() {
-					host.fail(errStopped)
-				}
-				d.perform(ctx, operation)
-			}
-		})
-		return
+	switch {
+	case d.Serial:
+		d.executeApart(ctx, 1)
+	case d.NoWait:
+		d.executeApart(ctx, 0)
+	default:
+		d.executeInStep(ctx, steps)
 	}
+}
+
+// executeApart lets each host run all its operations by itself, limit hosts at a time.
+func (d *Deploy) executeApart(ctx context.Context, limit int) {
+	d.each(d.active(), limit, func(host *host) {
+		for _, operation := range host.operations {
+			if d.tooManyFailed() {
+				host.fail(errStopped)
+			}
+			d.perform(ctx, operation)
+		}
+	})
+}
+
+// executeInStep has every host finish a step before any starts the next.
+func (d *Deploy) executeInStep(ctx context.Context, steps []step) {
 	for _, step := range steps {
-		failedBefore := len(d.hosts) - len(d.active())
+		activeBefore := len(d.active())
 		if d.tooManyFailed() {
 			d.stopAll()
 		}
-		byHost := make(map[*host]*operation, len(step))
-		hosts := make([]*host, len(step))
-		for i, operation := range step {
-			byHost[operation.host], hosts[i] = operation, operation.host
+		d.performStep(ctx, step)
+		if left := len(d.active()); !d.Yes && left > 0 && left < activeBefore {
+			// Without an answer the others stop, which fails them.
+			if agreed, _ := d.confirm(ctx, "Some hosts failed. Press Enter to go on with the others: "); !agreed {
+				d.stopAll()
+			}
 		}
-		limit := step[0].globals.Parallel
-		if step[0].globals.Serial {
-			limit = 1
-		}
-		for batch := range slices.Chunk(hosts, max(1, cmp.Or(limit, len(hosts)))) {
-			d.each(batch, 0, func(host *host) { d.perform(ctx, byHost[host]) })
-		}
-		left := len(d.active())
-		if !d.Yes && left > 0 && len(d.hosts)-left > failedBefore && !d.confirm("Some hosts failed. Press Enter to go on with the others: ") {
-			d.stopAll()
-		}
+	}
+}
+
+func (d *Deploy) performStep(ctx context.Context, step step) {
+	byHost := make(map[*host]*operation, len(step))
+	hosts := make([]*host, len(step))
+	for i, operation := range step {
+		byHost[operation.host], hosts[i] = operation, operation.host
+	}
+	limit := step[0].globals.Parallel
+	if step[0].globals.Serial {
+		limit = 1
+	}
+	for batch := range slices.Chunk(hosts, max(1, cmp.Or(limit, len(hosts)))) {
+		d.each(batch, 0, func(host *host) { d.perform(ctx, byHost[host]) })
 	}
 }
 
@@ -132,22 +154,17 @@ func (d *Deploy) perform(ctx context.Context, operation *operation) {
 	operation.began = time.Now()
 	run := &ops.Run{}
 	wanted, err := d.isWanted(ctx, operation)
-	for tries := 0; wanted; tries++ {
-		run, err = d.attempt(ctx, operation, false)
-		if wanted = tries < operation.globals.Retries && d.wantsRetry(ctx, operation, run, err); wanted {
-			select {
-			case <-time.After(operation.globals.RetryDelay):
-			case <-ctx.Done():
-				wanted = false
-			}
-		}
+	if wanted {
+		run, err = d.attemptWithRetries(ctx, operation)
 	}
 	operation.ran, operation.failure, operation.took = run, err, time.Since(operation.began)
 	host.finished = append(host.finished, operation)
 	switch {
+	case err == nil && run.Changed:
+		d.say("[%s] %s: changed", host.Name, operation.Label)
 	case err == nil:
-		if run.Changed || d.Verbosity > 0 {
-			d.say("[%s] %s: %s", host.Name, operation.Label, map[bool]string{true: "changed", false: "no change"}[run.Changed])
+		if d.Verbosity > 0 {
+			d.say("[%s] %s: no change", host.Name, operation.Label)
 		}
 	case operation.globals.IgnoreErrors && !errors.Is(err, ops.ErrLost):
 		d.say("[%s] %s: failed, which is ignored: %v", host.Name, operation.Label, err)
@@ -187,9 +204,29 @@ func (d *Deploy) isWanted(ctx context.Context, operation *operation) (bool, erro
 	return true, nil
 }
 
-func (d *Deploy) wantsRetry(ctx context.Context, operation *operation, run *ops.Run, err error) bool {
-	if err != nil || operation.RetryTest == nil {
-		return err != nil && !errors.Is(err, ops.ErrLost)
+func (d *Deploy) attemptWithRetries(ctx context.Context, operation *operation) (*ops.Run, error) {
+	for retries := operation.globals.Retries; ; retries-- {
+		run, err := d.attempt(ctx, operation, false)
+		if retries <= 0 || errors.Is(err, ops.ErrLost) {
+			return run, err
+		}
+		if err == nil {
+			if again, err := d.asksForRetry(ctx, operation, run); !again {
+				return run, err
+			}
+		}
+		select {
+		case <-time.After(operation.globals.RetryDelay):
+		case <-ctx.Done():
+			return run, err
+		}
+	}
+}
+
+// asksForRetry puts a run that succeeded to the operation's _retry_until, if it has one.
+func (d *Deploy) asksForRetry(ctx context.Context, operation *operation, run *ops.Run) (bool, error) {
+	if operation.RetryTest == nil {
+		return false, nil
 	}
 	output := value.DictOf(
 		"stdout_lines", value.ListOf(run.Stdout),
@@ -197,8 +234,8 @@ func (d *Deploy) wantsRetry(ctx context.Context, operation *operation, run *ops.
 		"executed", run.Changed,
 		"host", operation.host.Name,
 	)
-	again, _ := d.python(ctx, "invoke", "name", operation.host.Name, "reference", *operation.RetryTest, "args", value.NewList(output))
-	return value.Truthy(again)
+	again, err := d.python(ctx, "invoke", "name", operation.host.Name, "reference", *operation.RetryTest, "args", value.NewList(output))
+	return value.Truthy(again), err
 }
 
 type dryKey struct{}

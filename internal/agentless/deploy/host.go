@@ -13,11 +13,9 @@ import (
 	"time"
 
 	"brine/internal/agentless/agent"
-	"brine/internal/agentless/deploy/ops"
 	"brine/internal/agentless/record"
 	"brine/internal/agentless/remote"
 	"brine/internal/fleet/files"
-	"brine/internal/job"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 )
@@ -61,13 +59,14 @@ type sshData struct {
 	Forward     bool             `salt:"ssh_forward_agent"`
 	ConfigFile  string           `salt:"ssh_config_file"`
 	KnownHosts  string           `salt:"ssh_known_hosts_file"`
-	HostKeys    string           `salt:"ssh_strict_host_key_checking"`
+	HostKeys    string           `salt:"ssh_strict_host_key_checking,literal"`
 	Retries     int              `salt:"ssh_connect_retries"`
 	_           bind.Unsupported `salt:"ssh_paramiko_connect_kwargs"`
 }
 
 func newHost(deploy *Deploy, described *value.Dict) (*host, error) {
-	bound, err := hostSpec().Bind(nil, slices.DeleteFunc(slices.Clone(described.Entries()), func(entry value.Entry) bool { return !hostSpec().Takes(value.Str(entry.Key)) }))
+	unknown := func(entry value.Entry) bool { return !hostSpec().Takes(value.Str(entry.Key)) }
+	bound, err := hostSpec().Bind(nil, slices.DeleteFunc(slices.Clone(described.Entries()), unknown))
 	if err != nil {
 		return nil, fmt.Errorf("the data of the host %s: %w", described.At("name"), err)
 	}
@@ -84,10 +83,14 @@ func (h *host) address() remote.Address {
 		NoAgent: !h.UseAgent, NoDefaultKeys: !h.DefaultKeys, ConfigFile: h.ConfigFile, HostKeys: "accept-new",
 		Timeout: time.Duration(h.deploy.project.ConnectTimeout * float64(time.Second)),
 	}
-	for name, setting := range map[string]string{"UserKnownHostsFile": h.KnownHosts, "StrictHostKeyChecking": h.HostKeys, "ForwardAgent": map[bool]string{true: "yes"}[h.Forward]} {
-		if setting != "" {
-			address.Options = append(address.Options, name+"="+setting)
-		}
+	if h.KnownHosts != "" {
+		address.Options = append(address.Options, "UserKnownHostsFile="+h.KnownHosts)
+	}
+	if h.HostKeys != "" {
+		address.Options = append(address.Options, "StrictHostKeyChecking="+h.HostKeys)
+	}
+	if h.Forward {
+		address.Options = append(address.Options, "ForwardAgent=yes")
 	}
 	return address
 }
@@ -165,7 +168,7 @@ func (d *Deploy) startAgent(ctx context.Context, h *host, as remote.Privilege) (
 	if err == nil || !as.Sudo || as.SudoPassword != "" || !strings.Contains(err.Error(), "password is required") {
 		return started, err
 	}
-	password, askErr := d.Ask("["+h.Name+"] sudo password: ", true)
+	password, askErr := d.Ask(ctx, "["+h.Name+"] sudo password: ", true)
 	if as.SudoPassword = password; askErr != nil || password == "" {
 		return nil, err
 	}
@@ -185,7 +188,10 @@ func (h *host) RemoteShell() (string, []string, error) {
 	for _, option := range append(address.Options, "StrictHostKeyChecking=accept-new") {
 		command = append(command, "-o", option)
 	}
-	for _, pair := range [][2]string{{"-F", address.ConfigFile}, {"-i", address.Key}, {"-l", address.User}, {"-p", strings.TrimLeft(strconv.Itoa(address.Port), "0")}} {
+	if address.Port != 0 {
+		command = append(command, "-p", strconv.Itoa(address.Port))
+	}
+	for _, pair := range [][2]string{{"-F", address.ConfigFile}, {"-i", address.Key}, {"-l", address.User}} {
 		if pair[1] != "" {
 			command = append(command, pair[:]...)
 		}
@@ -204,73 +210,4 @@ func (h *host) fail(cause error) {
 		h.deploy.failures.Add(1)
 		h.deploy.say("[%s] FAILED: %v", h.Name, cause)
 	}
-}
-
-// finish disconnects, and records the host's outcome. fault is what kept the whole deploy from its end, if anything.
-func (h *host) finish(ctx context.Context, stored *record.Record, fault error) (job.Target, error) {
-	h.mutex.Lock()
-	h.disconnect()
-	h.mutex.Unlock()
-	failure := cmp.Or(h.failure, fault)
-	if h.release != nil {
-		failure = cmp.Or(failure, h.release(failure == nil && h.deploy.executing))
-	}
-	switch {
-	case !h.claimed:
-		return stored.NotStarted(h.Name, failure)
-	case errors.Is(failure, ops.ErrLost) || ctx.Err() != nil && h.deploy.executing:
-		return stored.NoAnswer(h.Name, failure)
-	}
-	return stored.Finish(h.Name, job.NewReturn(h.result(failure)))
-}
-
-// result has the shape of a state run's, so that the same outputters and tools read it.
-func (h *host) result(failure error) job.Result {
-	results := &value.Dict{}
-	add := func(function, label string, shown *value.Dict) {
-		module, name, _ := strings.Cut(function, ".")
-		shown.Update(value.DictOf("name", label, "__id__", label, "__run_num__", results.Len()))
-		results.Set(fmt.Sprintf("%s_|-%s_|-%d_|-%s", module, label, results.Len(), name), shown)
-	}
-	explained, operations := false, h.finished
-	if !h.deploy.executing {
-		operations = h.operations
-	}
-	for _, operation := range operations {
-		if shown := operation.value(); shown != nil {
-			explained = explained || shown.At("result") == false
-			add(operation.Function, operation.Label, shown)
-		}
-	}
-	if failure == nil {
-		return job.Result{Value: results, Outputter: "highstate"}
-	}
-	retcode := job.RetcodeStateFailed
-	if !explained {
-		retcode = job.RetcodeError
-		add("pyinfra.deploy", "deploy", value.DictOf("result", false, "comment", failure.Error(), "changes", &value.Dict{}))
-	}
-	return job.Result{Value: results, Retcode: retcode, Outputter: "highstate"}
-}
-
-func (o *operation) value() *value.Dict {
-	run := cmp.Or(o.ran, o.predicted)
-	if run == nil {
-		return nil
-	}
-	shown := value.DictOf("result", true, "comment", "", "changes", &value.Dict{}, "__source__", o.Place,
-		"start_time", o.began.Format("15:04:05.000000"), "duration", float64(o.took.Microseconds())/1000)
-	if run.Changed {
-		// The notes may hold a file's text or a command's secrets, which pyinfra users do not expect to be stored.
-		shown.Set("changes", value.DictOf("changed", true))
-	}
-	switch {
-	case o.failure != nil && o.globals.IgnoreErrors:
-		shown.Set("warnings", value.NewList("This failure is ignored: "+o.failure.Error()))
-	case o.failure != nil:
-		shown.Update(value.DictOf("result", false, "comment", o.failure.Error()))
-	case run.Dry && run.Changed:
-		shown.Set("result", nil)
-	}
-	return shown
 }

@@ -44,9 +44,12 @@ func Create(ctx context.Context, settings *config.Config, user string, request j
 		return nil, fmt.Errorf("nothing was run, because the job store is not working: %w", err)
 	}
 	entry := &job.Job{User: user, Request: request, Own: true}
-	for err = job.ErrExists; errors.Is(err, job.ErrExists); {
+	const tries = 100 // Another command may take an id in the same microsecond.
+	for range tries {
 		entry.JID = job.JIDAt(time.Now())
-		err = opened.Create(ctx, entry, machines)
+		if err = opened.Create(ctx, entry, machines); !errors.Is(err, job.ErrExists) {
+			break
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("nothing was run, because the job cannot be stored: %w", err), opened.Close())

@@ -78,9 +78,10 @@ func (m *Machine) Start(ctx context.Context, as Privilege, settings agent.Settin
 		case platform != ownPlatform && m.platform == "":
 			m.platform = platform
 		default:
-			if err, uploaded = m.upload(ctx, build), true; err != nil {
+			if err := m.upload(ctx, build); err != nil {
 				return nil, err
 			}
+			uploaded = true
 		}
 	}
 }

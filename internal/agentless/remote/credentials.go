@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
@@ -65,8 +66,8 @@ func (d *Dialer) readKey(path, password string) (ssh.Signer, error) {
 	})
 }
 
-// authentication lists the ways to log in: the given key, the agent's keys, the settings' keys, then the password.
-func (d *Dialer) authentication(address Address, chosen *options) ([]ssh.AuthMethod, error) {
+// signers lists the keys to log in with: the given one, the agent's, then the settings'.
+func (d *Dialer) signers(address Address, chosen *options) ([]ssh.Signer, error) {
 	var signers []ssh.Signer
 	keyring := d.agent(chosen)
 	if address.Key != "" {
@@ -78,7 +79,7 @@ func (d *Dialer) authentication(address Address, chosen *options) ([]ssh.AuthMet
 			signers = append(signers, signer)
 		}
 	}
-	if keyring != nil && !address.NoAgent && (chosen.get("identitiesonly") != "yes" || len(signers) == 0) {
+	if keyring != nil && !address.NoAgent && (!chosen.is("identitiesonly", "yes") || len(signers) == 0) {
 		held, _ := keyring.Signers()
 		signers = append(signers, held...)
 	}
@@ -91,21 +92,40 @@ func (d *Dialer) authentication(address Address, chosen *options) ([]ssh.AuthMet
 			signers = append(signers, signer)
 		}
 	}
+	return signers, nil
+}
+
+// authentication lists the ways to log in: the keys, then the password.
+func (d *Dialer) authentication(address Address, chosen *options, keyChanged *atomic.Bool) ([]ssh.AuthMethod, error) {
+	signers, err := d.signers(address, chosen)
 	methods := []ssh.AuthMethod{ssh.PublicKeys(signers...)}
-	if address.Password != "" && chosen.get("passwordauthentication") != "no" {
-		methods = append(methods, ssh.Password(address.Password))
+	if err != nil || address.Password == "" {
+		return methods, err
 	}
-	if address.Password != "" && chosen.get("kbdinteractiveauthentication") != "no" {
+	password := func() (string, error) {
+		if keyChanged.Load() {
+			return "", errors.New("the host key has changed, so the password is not sent; if that is expected, remove the old key from known_hosts")
+		}
+		return address.Password, nil
+	}
+	if !chosen.is("passwordauthentication", "no") {
+		methods = append(methods, ssh.PasswordCallback(password))
+	}
+	if !chosen.is("kbdinteractiveauthentication", "no") {
 		methods = append(methods, ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
-			return slices.Repeat([]string{address.Password}, len(questions)), nil
+			answer, err := password()
+			return slices.Repeat([]string{answer}, len(questions)), err
 		}))
 	}
 	return methods, nil
 }
 
 // verification returns the check of a host's key, and the algorithms of the keys that are known for it.
-func (d *Dialer) verification(address Address, chosen *options) (ssh.HostKeyCallback, []string, error) {
+func (d *Dialer) verification(address Address, chosen *options, keyChanged *atomic.Bool) (ssh.HostKeyCallback, []string, error) {
 	own := chosen.paths(strings.Fields(cmp.Or(chosen.get("userknownhostsfile"), "~/.ssh/known_hosts")), address)
+	if len(own) == 0 || chosen.is("userknownhostsfile", "none") {
+		own = []string{os.DevNull}
+	}
 	global := strings.Fields(cmp.Or(chosen.get("globalknownhostsfile"), "/etc/ssh/ssh_known_hosts"))
 	files := slices.DeleteFunc(slices.Concat(own, global), func(path string) bool {
 		_, err := os.Stat(path)
@@ -128,6 +148,7 @@ func (d *Dialer) verification(address Address, chosen *options) (ssh.HostKeyCall
 		case knownhosts.IsHostUnknown(err):
 			return fmt.Errorf("the host key %s is not known; add it to %s, or accept it with -i", ssh.FingerprintSHA256(key), own[0])
 		case knownhosts.IsHostKeyChanged(err) && trustsAny:
+			keyChanged.Store(true)
 			return nil
 		case knownhosts.IsHostKeyChanged(err):
 			return fmt.Errorf("the host key has changed, to %s; if that is expected, remove the old one from %s", ssh.FingerprintSHA256(key), own[0])

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -87,7 +88,7 @@ func readConfig(path string) (*ssh_config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ssh_config.DecodeBytes(text)
+	return ssh_config.DecodeBytes(bytes.TrimPrefix(text, []byte("\ufeff")))
 }
 
 func (o *options) all(name string) []string {
@@ -104,20 +105,31 @@ func (o *options) get(name string) string {
 	return cmp.Or(o.all(name)...)
 }
 
+// is reports whether an option is a word such as "yes", in any case.
+func (o *options) is(name, word string) bool {
+	return strings.EqualFold(o.get(name), word)
+}
+
 // resolve fills in what an address leaves open.
-func (o *options) resolve(address Address) Address {
+func (o *options) resolve(address Address) (Address, error) {
 	address.Host = strings.ReplaceAll(cmp.Or(o.get("hostname"), "%h"), "%h", address.Host)
 	if address.User = cmp.Or(address.User, o.get("user"), address.DefaultUser); address.User == "" {
 		if own, err := user.Current(); err == nil {
 			address.User = own.Username
 		}
 	}
-	port, _ := strconv.Atoi(o.get("port"))
+	port, err := strconv.Atoi(cmp.Or(o.get("port"), "22"))
+	if err != nil {
+		return address, fmt.Errorf("the SSH option Port must be a number, not %q", o.get("port"))
+	}
 	seconds, _ := strconv.Atoi(o.get("connecttimeout"))
-	address.Port = cmp.Or(address.Port, port, 22)
+	address.Port = cmp.Or(address.Port, port)
 	address.Timeout = cmp.Or(address.Timeout, time.Duration(seconds)*time.Second, time.Minute)
 	address.HostKeys = strings.ToLower(cmp.Or(o.get("stricthostkeychecking"), address.HostKeys))
-	return address
+	if address.Host == "" { // To the net package, that is this machine.
+		return address, errors.New("the host has no name")
+	}
+	return address, nil
 }
 
 // expand replaces ssh's tokens. quote is applied to each replacement.

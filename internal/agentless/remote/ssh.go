@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -47,12 +48,16 @@ func (d *Dialer) dial(ctx context.Context, address Address, hops int) (*Connecti
 		return nil, err
 	}
 	given := address
-	address = chosen.resolve(address)
-	settings := &ssh.ClientConfig{User: address.User}
-	if settings.Auth, err = d.authentication(address, chosen); err != nil {
+	if address, err = chosen.resolve(address); err != nil {
 		return nil, err
 	}
-	if settings.HostKeyCallback, settings.HostKeyAlgorithms, err = d.verification(address, chosen); err != nil {
+	// A host whose key has changed may be let in, but as with ssh it gets no password and no agent.
+	var keyChanged atomic.Bool
+	settings := &ssh.ClientConfig{User: address.User}
+	if settings.Auth, err = d.authentication(address, chosen, &keyChanged); err != nil {
+		return nil, err
+	}
+	if settings.HostKeyCallback, settings.HostKeyAlgorithms, err = d.verification(address, chosen, &keyChanged); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, address.Timeout, fmt.Errorf("no answer in %s", address.Timeout))
@@ -60,11 +65,11 @@ func (d *Dialer) dial(ctx context.Context, address Address, hops int) (*Connecti
 	connection, endpoint := &Connection{}, net.JoinHostPort(address.Host, strconv.Itoa(address.Port))
 	var socket net.Conn
 	switch jumps, command := chosen.get("proxyjump"), chosen.get("proxycommand"); {
-	case jumps != "" && jumps != "none":
+	case jumps != "" && !chosen.is("proxyjump", "none"):
 		if connection.through, err = d.jump(ctx, jumps, given, hops); err == nil {
 			socket, err = connection.through.client.DialContext(ctx, "tcp", endpoint)
 		}
-	case command != "" && command != "none":
+	case command != "" && !chosen.is("proxycommand", "none"):
 		socket, err = proxy(ctx, chosen.expand(command, address, func(word string) string { return shellquote.Join(word) }))
 	default:
 		socket, err = (&net.Dialer{}).DialContext(ctx, "tcp", endpoint)
@@ -76,7 +81,7 @@ func (d *Dialer) dial(ctx context.Context, address Address, hops int) (*Connecti
 		_ = connection.Close()
 		return nil, fmt.Errorf("cannot connect to %s@%s: %w", address.User, endpoint, cmp.Or(context.Cause(ctx), err))
 	}
-	if keyring := d.agent(chosen); keyring != nil && chosen.get("forwardagent") == "yes" {
+	if keyring := d.agent(chosen); keyring != nil && chosen.is("forwardagent", "yes") && !keyChanged.Load() {
 		connection.forwardAgent = sshagent.ForwardToAgent(connection.client, keyring) == nil
 	}
 	seconds, _ := strconv.Atoi(chosen.get("serveraliveinterval"))

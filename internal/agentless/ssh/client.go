@@ -92,7 +92,7 @@ func (c *Client) Follow(ctx context.Context, _ string, each func(job.Target) err
 	defer c.record.Close()
 	var working sync.WaitGroup
 	var reporting sync.Mutex
-	var faults error
+	var storeErr, showErr error
 	places := make(chan struct{}, max(c.Parallel, 1))
 	for _, host := range c.hosts {
 		places <- struct{}{}
@@ -101,11 +101,11 @@ func (c *Client) Follow(ctx context.Context, _ string, each func(job.Target) err
 			<-places
 			reporting.Lock()
 			defer reporting.Unlock()
-			faults = errors.Join(faults, err, each(ended))
+			storeErr, showErr = errors.Join(storeErr, err), cmp.Or(showErr, each(ended))
 		})
 	}
 	working.Wait()
-	return faults
+	return errors.Join(storeErr, showErr)
 }
 
 // runOn takes one host from pending to its end.
@@ -150,16 +150,9 @@ func (c *Client) prepare(ctx context.Context, host Host, connection *remote.Conn
 			return job.NewReturn(job.Verdict(job.Result{Value: shown, Retcode: output.Code}, nil)), err
 		}, nil
 	}
-	settings := c.machine.Config.Shared()
-	common, _ := c.machine.Config.Values.At("ssh_minion_opts").(*value.Dict)
-	settings.Update(common)
-	settings.Update(host.Settings)
-	if host.Grains != nil {
-		settings.Set("grains", host.Grains)
-	}
 	serving := &session{Client: c, id: host.ID}
 	machine := remote.Machine{Transport: connection, Binaries: &c.binaries, Folder: host.Folder}
-	started, err := machine.Start(ctx, host.privilege(), agent.Settings{ID: host.ID, Values: settings}, serving.handler())
+	started, err := machine.Start(ctx, host.privilege(), agent.Settings{ID: host.ID, Values: c.settingsFor(host)}, serving.handler())
 	if err != nil {
 		return nil, err
 	}
@@ -183,6 +176,18 @@ func (c *Client) prepare(ctx context.Context, host Host, connection *remote.Conn
 		}
 		return returned, err
 	}, nil
+}
+
+// settingsFor gives a host what it has in place of a minion's settings.
+func (c *Client) settingsFor(host Host) *value.Dict {
+	settings := c.machine.Config.Shared()
+	common, _ := c.machine.Config.Values.At("ssh_minion_opts").(*value.Dict)
+	settings.Update(common)
+	settings.Update(host.Settings)
+	if host.Grains != nil {
+		settings.Set("grains", host.Grains)
+	}
+	return settings
 }
 
 func authorize(ctx context.Context, connection *remote.Connection, publicKey string) error {

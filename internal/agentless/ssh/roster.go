@@ -73,11 +73,13 @@ func (r *Roster) Match(kind string, expression value.Value, options target.Optio
 	}
 	var hosts []Host
 	var faults []error
+	taken := map[string]bool{}
 	for _, entry := range r.entries.Entries() {
 		given, _ := entry.Value.(*value.Dict)
 		grains, _ := given.At("grains").(*value.Dict)
 		machine := target.Machine{ID: value.Str(entry.Key), Grains: func() *value.Dict { return grains }, Pillar: func() *value.Dict { return nil }}
-		if matches(machine) {
+		if matches(machine) && !taken[machine.ID] {
+			taken[machine.ID] = true
 			host, err := r.host(entry)
 			hosts, faults = append(hosts, host), append(faults, err)
 		}
@@ -88,7 +90,8 @@ func (r *Roster) Match(kind string, expression value.Value, options target.Optio
 	}
 	// A listed name that is absent must not pass for a success.
 	for _, id := range target.IDs(expression) {
-		if kind == "list" && !r.entries.Has(id) {
+		if kind == "list" && !taken[id] {
+			taken[id] = true
 			hosts = append(hosts, Host{ID: id})
 		}
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -31,13 +32,16 @@ func (s *Server) runAll(ctx context.Context, x *exchange, who func(*value.Dict) 
 		return nil, err
 	}
 	var all []value.Value
-	for _, given := range commands {
+	for done, given := range commands {
+		var results []value.Value
 		user, err := who(given)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			x.user = user.Name
+			results, err = s.run(ctx, user, given)
 		}
-		results, err := s.run(ctx, user, given)
-		if err != nil {
+		if err != nil && done > 0 {
+			return nil, fmt.Errorf("command %d of %d failed, and those before it have run: %w", done+1, len(commands), err)
+		} else if err != nil {
 			return nil, err
 		}
 		all = append(all, results...)
@@ -133,7 +137,8 @@ func (s *Server) hook(ctx context.Context, x *exchange) (value.Value, error) {
 	headers := value.DictOf("Host", x.Host)
 	for name, given := range x.Header {
 		// Whoever reads events must not come by the sender's login.
-		if name != "X-Auth-Token" && name != "Cookie" && (name != "Authorization" || x.session == nil) {
+		isLogin := name == "X-Auth-Token" || name == "Cookie" || name == "Proxy-Authorization" || name == "Authorization" && x.session != nil
+		if !isLogin {
 			headers.Set(name, strings.Join(given, ", "))
 		}
 	}

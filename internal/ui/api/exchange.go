@@ -31,6 +31,8 @@ type exchange struct {
 	status   int
 	// session is nil unless the request has a good token.
 	session *session
+	// user is who the request is logged for.
+	user    string
 	maxBody int
 }
 
@@ -60,6 +62,8 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, operator.ErrNoMaster):
 		return http.StatusServiceUnavailable
+	case errors.Is(err, operator.ErrLost):
+		return http.StatusInternalServerError // Not 502 or 503, which clients try again: the master may have acted.
 	}
 	return http.StatusBadRequest
 }
@@ -81,7 +85,7 @@ func (s *Server) serve(answer endpoint) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := &exchange{Request: r, response: w, status: http.StatusOK, session: s.tokens.find(tokenOf(r)), maxBody: s.MaxBody}
 		w.Header().Set("Cache-Control", "no-store")
-		began, user := time.Now(), ""
+		began := time.Now()
 		if r.ContentLength != 0 {
 			_ = http.NewResponseController(w).SetReadDeadline(began.Add(requestTime))
 		}
@@ -94,10 +98,11 @@ func (s *Server) serve(answer endpoint) http.Handler {
 			x.send(data)
 		}
 		if x.session != nil {
-			user = x.session.user.Name
+			x.user = cmp.Or(x.user, x.session.user.Name)
 		}
 		s.counters.count(x.status)
-		s.log.Info("request", "method", r.Method, "path", r.URL.Path, "status", x.status, "user", user, "address", r.RemoteAddr, "took", time.Since(began))
+		s.log.Info("request", "method", r.Method, "path", r.URL.Path, "status", x.status,
+			"user", x.user, "address", r.RemoteAddr, "took", time.Since(began))
 	})
 }
 
@@ -146,7 +151,7 @@ func (r response) stream(data value.Value) (rest []byte, err error) {
 	}
 	rest, err = yaml.Stream(r, data, yaml.DumpOptions{Layout: yaml.Block, Keys: yaml.SortAll, EscapeUnicode: true})
 	if body, ended := bytes.CutSuffix(rest, []byte("\n...\n")); ended { // As Salt's serializer does.
-		rest = append(body, '\n')
+		return append(body, '\n'), err
 	}
 	return rest, err
 }

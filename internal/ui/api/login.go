@@ -72,7 +72,8 @@ func (s *Server) login(ctx context.Context, x *exchange) (value.Value, error) {
 
 func (s *Server) setCookie(x *exchange, token string, age int) {
 	secure := !s.Plain || x.Header.Get("X-Forwarded-Proto") == "https"
-	http.SetCookie(x.response, &http.Cookie{Name: cookieName, Value: token, Path: s.Prefix + "/", MaxAge: age, HttpOnly: true, Secure: secure, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(x.response, &http.Cookie{Name: cookieName, Value: token, Path: s.Prefix + "/", MaxAge: age,
+		HttpOnly: true, Secure: secure, SameSite: http.SameSiteStrictMode})
 }
 
 func (s *Server) issueTokens(ctx context.Context, x *exchange) (value.Value, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"brine/internal/config"
+	"brine/internal/host/logfile"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 	"brine/internal/modules/test"
@@ -84,27 +85,11 @@ func (f *commonFlags) logger(stderr io.Writer, settings *config.Config) (*slog.L
 	if level, err = logLevel(cmp.Or(f.fileLevel, settings.Text("log_level_logfile"), levelName)); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(f.logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := logfile.Open(f.logFile)
 	if err != nil {
 		return nil, err
 	}
-	return slog.New(slog.NewMultiHandler(handler, slog.NewTextHandler(&rotatedFile{file}, &slog.HandlerOptions{Level: level}))), nil
-}
-
-// rotatedFile opens its path again after logrotate has moved the file away. Its handler writes one record at a time.
-type rotatedFile struct {
-	file *os.File
-}
-
-func (r *rotatedFile) Write(record []byte) (int, error) {
-	named, _ := os.Stat(r.file.Name())
-	if open, _ := r.file.Stat(); !os.SameFile(named, open) {
-		if fresh, err := os.OpenFile(r.file.Name(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-			r.file.Close()
-			r.file = fresh
-		}
-	}
-	return r.file.Write(record)
+	return slog.New(slog.NewMultiHandler(handler, slog.NewTextHandler(file, &slog.HandlerOptions{Level: level}))), nil
 }
 
 func logLevel(name string) (slog.Level, error) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -86,21 +84,6 @@ func (p printable) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-func (a *App) asker() func(prompt string, secret bool) (string, error) {
-	var turn sync.Mutex
-	input := bufio.NewReader(a.Stdin)
-	return func(prompt string, secret bool) (string, error) {
-		turn.Lock()
-		defer turn.Unlock()
-		if secret {
-			return a.askSecret(prompt)
-		}
-		fmt.Fprint(a.Stderr, prompt)
-		line, err := input.ReadString('\n')
-		return strings.TrimRight(line, "\r\n"), err
-	}
-}
-
 // deployEnv uses the master's settings, for its job store, if this user can read them.
 func (a *App) deployEnv() (*call.Env, error) {
 	settings, err := config.Read("", config.Master, nil)
@@ -135,12 +118,12 @@ func (a *App) runDeploy(ctx context.Context, options *deployFlags, words []strin
 		options.Data.Set(key, value.DictOf("__typed__", text))
 	}
 	options.Inventory, options.What, options.User = words[0], words[1:], ownUser().Recorded()
-	options.Stdout, options.Stderr, options.Ask = a.Stdout, printable{a.Stderr}, a.asker()
+	options.Stdout, options.Stderr, options.Ask = a.Stdout, printable{a.Stderr}, a.prompter().ask
 	if options.asJSON {
 		options.Stdout = options.Stderr
 	}
 	if options.askPassword {
-		password, err := a.askSecret("sudo password: ")
+		password, err := askSecret(ctx, "sudo password: ")
 		if err != nil {
 			return err
 		}
@@ -150,6 +133,7 @@ func (a *App) runDeploy(ctx context.Context, options *deployFlags, words []strin
 	if err != nil {
 		return err
 	}
+	outliveReader()
 	outcome, err := deploy.Run(ctx, env, options.Options)
 	if errors.Is(err, job.ErrNoMatch) {
 		fmt.Fprintln(a.Stderr, "No hosts matched.")
@@ -164,7 +148,7 @@ func (a *App) runDeploy(ctx context.Context, options *deployFlags, words []strin
 func (a *App) reportDeploy(outcome deploy.Outcome, asJSON bool) error {
 	tally, results := job.Tally{}, map[string]job.Result{}
 	for _, target := range outcome.Targets {
-		tally[target.Minion], results[target.Minion] = target.Outcome(), target.Result()
+		tally[target.Minion], results[target.Minion] = target.Outcome(), target.StoredResult()
 	}
 	if asJSON {
 		text, err := json.Dump(together(results).Value, json.DumpOptions{Indent: new(4)})

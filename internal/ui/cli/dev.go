@@ -147,7 +147,7 @@ func (c *console) applyDev(ctx context.Context, client job.Client, options *devF
 	}
 	tally, err := c.follow(ctx, client, started, view{static: true})
 	if ctx.Err() != nil {
-		return errors.New("interrupted")
+		return errInterrupted
 	} else if err != nil {
 		return err
 	}

@@ -28,13 +28,18 @@ func (c *console) printEvents(ctx context.Context, request job.Call) error {
 		return fmt.Errorf("state.event: %w", err)
 	}
 	given := bound.(*eventArguments)
-	style := json.DumpOptions{ItemSeparator: ", ", KeySeparator: ": ", EnsureASCII: true, SortKeys: given.Pretty}
+	style := json.DumpOptions{ItemSeparator: ", ", KeySeparator: ": ", EnsureASCII: true, SortKeys: given.Pretty, ReprObjects: true}
 	if given.Pretty {
 		style.Indent, style.ItemSeparator = new(4), ","
 	}
 	enough := errors.New("enough events")
 	err = c.client.Events(ctx, given.Pattern, func(event events.Event) error {
 		text, err := json.Dump(event.Data, style)
+		if err != nil { // Keys that have no order, which any minion can send, must not end the watch.
+			unsorted := style
+			unsorted.SortKeys = false
+			text, err = json.Dump(event.Data, unsorted)
+		}
 		if err == nil && !given.Quiet {
 			_, err = fmt.Fprintf(c.to, "%s\t%s\n", event.Tag, text)
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -196,10 +197,14 @@ func (f *execFlags) takeSettings(settings *value.Dict) {
 
 // announce tells the id of a job that is not waited for.
 func (c *console) announce(format string, started job.Started) error {
-	if c.note(format, started.JID); c.forPeople {
-		return nil
+	_, err := fmt.Fprintf(c.notes, format+"\n", started.JID)
+	if !c.forPeople {
+		err = c.print(job.Result{Value: value.DictOf("jid", started.JID, "minions", value.ListOf(started.Minions))})
 	}
-	return c.print(job.Result{Value: value.DictOf("jid", started.JID, "minions", value.ListOf(started.Minions))})
+	if err != nil {
+		return fmt.Errorf("the job %s has started, but its id cannot be printed: %w", started.JID, err)
+	}
+	return nil
 }
 
 const rule = "-------------------------------------------"

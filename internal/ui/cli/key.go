@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto"
@@ -50,19 +49,17 @@ func (a *App) keyCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.AddFlagSet(shared.Flags())
 	command.PreRunE = shared.PreRunE
-	for _, action := range [][3]string{
+	for _, action := range []struct{ name, short, usage string }{
 		{"list", "l", "list the keys of one `status`: accepted, unaccepted, rejected, denied or all"},
-		{"accept", "a", "accept the keys whose ids match a `glob`"}, {"reject", "r", "reject the keys that match a `glob`"},
-		{"delete", "d", "delete the keys that match a `glob`"}, {"print", "p", "print the keys that match a `glob`"},
+		{"accept", "a", "accept the keys whose ids match a `glob`"},
+		{"reject", "r", "reject the keys that match a `glob`"},
+		{"delete", "d", "delete the keys that match a `glob`"},
+		{"print", "p", "print the keys that match a `glob`"},
 		{"finger", "f", "print the fingerprints of the keys that match a `glob`"},
 	} {
-		flags.FuncP(action[0], action[1], action[2], options.choose(action[0]))
-		flags.BoolFuncP(
-			action[0]+"-all",
-			strings.ToUpper(action[1]),
-			action[0]+" all keys",
-			func(string) error { return options.choose(action[0])("*") },
-		)
+		choose := options.choose(action.name)
+		flags.FuncP(action.name, action.short, action.usage, choose)
+		flags.BoolFuncP(action.name+"-all", strings.ToUpper(action.short), action.name+" all keys", func(string) error { return choose("*") })
 	}
 	flags.Func("gen-keys", "write a key pair with this `name`, to seed a minion with", options.choose("gen-keys"))
 	flags.StringVar(&options.folder, "gen-keys-dir", ".", "the `folder` for that pair")
@@ -192,20 +189,14 @@ func (a *App) changeKeys(ctx context.Context, console *console, options *keyFlag
 
 // confirm asks whether to go on. An empty line means usual, and the end of the input is an error.
 func (a *App) confirm(ctx context.Context, usual bool) (bool, error) {
-	fmt.Fprint(a.Stderr, "Proceed? ", map[bool]string{true: "[n/Y] ", false: "[N/y] "}[usual])
-	lines := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.Stdin).ReadString('\n')
-		lines <- line
-	}()
-	select {
-	case <-ctx.Done():
-		return false, errors.New("interrupted")
-	case line := <-lines:
-		if line == "" {
-			return false, errors.New("there was no answer; add -y to go on without asking")
-		}
-		answer := strings.ToLower(strings.TrimSpace(line))
-		return strings.HasPrefix(answer, "y") || answer == "" && usual, nil
+	prompt := "Proceed? [N/y] "
+	if usual {
+		prompt = "Proceed? [n/Y] "
 	}
+	line, err := a.prompter().ask(ctx, prompt, false)
+	if err != nil {
+		return false, fmt.Errorf("%w; add -y to go on without asking", err)
+	}
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return strings.HasPrefix(answer, "y") || answer == "" && usual, nil
 }

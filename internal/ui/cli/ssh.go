@@ -3,15 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"brine/internal/agentless/agent"
 	"brine/internal/agentless/ssh"
@@ -93,16 +93,24 @@ func (f *sshFlags) hostDefaults(settings *value.Dict) *value.Dict {
 			defaults.Set(name, setting)
 		}
 	}
-	for name, given := range value.DictOf("ssh_options", settings.At("ssh_options"), "thin_dir", settings.At("thin_dir")).All() {
-		defaults.Set(name, given)
-	}
+	defaults.Set("ssh_options", settings.At("ssh_options"))
+	defaults.Set("thin_dir", settings.At("thin_dir"))
 	fromRoster, _ := settings.At("roster_defaults").(*value.Dict)
 	defaults.Update(fromRoster)
 	if f.noHostKeys {
 		f.sshOptions = append(f.sshOptions, "UserKnownHostsFile="+os.DevNull)
 	}
-	for name, given := range value.DictOf("user", f.user, "passwd", f.password, "priv", f.key, "priv_passwd", f.keyPassword, "sudo", f.sudo,
-		"identities_only", f.onlyThatKey, "ssh_options", value.ListOf(f.sshOptions), "timeout", f.targets.timeout.inSeconds()).All() {
+	flags := value.DictOf(
+		"user", f.user,
+		"passwd", f.password,
+		"priv", f.key,
+		"priv_passwd", f.keyPassword,
+		"sudo", f.sudo,
+		"identities_only", f.onlyThatKey,
+		"ssh_options", value.ListOf(f.sshOptions),
+		"timeout", f.targets.timeout.inSeconds(),
+	)
+	for name, given := range flags.All() {
 		if value.Truthy(given) {
 			defaults.Set(name, given)
 		}
@@ -115,16 +123,9 @@ func isFile(path string) bool {
 	return err == nil
 }
 
-func (a *App) askSecret(prompt string) (string, error) {
-	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
-	if err != nil {
-		return "", errors.New("there is no terminal to ask for a password on")
-	}
-	defer terminal.Close()
-	fmt.Fprint(terminal, prompt)
-	defer fmt.Fprintln(terminal)
-	secret, err := term.ReadPassword(int(terminal.Fd()))
-	return string(secret), err
+// outliveReader makes a write to a closed pipe an error, and not the end of the process: that would cut every host's work short.
+func outliveReader() {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }
 
 func (a *App) sshClient(ctx context.Context, console *console, options *sshFlags) (client *ssh.Client, err error) {
@@ -133,7 +134,7 @@ func (a *App) sshClient(ctx context.Context, console *console, options *sshFlags
 		return nil, usagef("the roster %q is not supported by Brine, which has flat", kind)
 	}
 	if options.askPassword {
-		if options.password, err = a.askSecret("Password: "); err != nil {
+		if options.password, err = askSecret(ctx, "Password: "); err != nil {
 			return nil, err
 		}
 	}
@@ -174,8 +175,10 @@ func (a *App) runSSH(ctx context.Context, options *sshFlags, words []string) err
 	if err != nil {
 		return err
 	}
+	outliveReader()
 	wanted := job.Call{Function: words[1]}
-	if wanted.Args, wanted.Kwargs = options.arguments.parse(words[2:]); options.raw {
+	wanted.Args, wanted.Kwargs = options.arguments.parse(words[2:])
+	if options.raw {
 		wanted = job.Call{Function: ssh.RawFunction, Args: []value.Value{strings.Join(words[1:], " ")}}
 	}
 	started, err := console.start(ctx, client, options.targets.request(words[0], wanted))

@@ -23,7 +23,7 @@ func (p *printer) highstate(data value.Value) error {
 func unwrap(data value.Value) value.Value {
 	for _, key := range []string{"return", "data"} {
 		dict, _ := data.(*value.Dict)
-		if inner, ok := dict.Get(key); ok && !isStateRun(inner) { // A minion may have that name.
+		if inner, ok := dict.Get(key); ok && !holdsStateRun(dict) { // A minion may have that name.
 			data = inner
 		}
 	}
@@ -34,6 +34,10 @@ func unwrap(data value.Value) value.Value {
 		}
 	}
 	return data
+}
+
+func holdsStateRun(dict *value.Dict) bool {
+	return slices.ContainsFunc(dict.Entries(), func(entry value.Entry) bool { return isStateRun(entry.Value) })
 }
 
 // hosts writes each minion's run. The level counts the orchestrations around it.

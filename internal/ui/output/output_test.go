@@ -85,6 +85,10 @@ func TestAMinionMayBeNamedData(t *testing.T) {
 	if got := render(t, "highstate", data, output.Defaults()); !strings.Contains(got, "Summary for data\n") {
 		t.Errorf("got %s", got)
 	}
+	data = value.DictOf("data", "Minion did not return.", "web1", data.At("data"))
+	if got := render(t, "highstate", data, output.Defaults()); !strings.HasPrefix(got, "data:\n") || !strings.Contains(got, "Summary for web1\n") {
+		t.Errorf("got %s", got)
+	}
 }
 
 const hostile = "a\x1b]0;x\a\r\b\u009b\x9b"

@@ -26,7 +26,8 @@ type state struct {
 
 func isStateRun(data value.Value) bool {
 	dict, _ := data.(*value.Dict)
-	return dict.Len() > 0 && strings.Contains(value.Str(dict.Entries()[0].Key), tagSeparator)
+	entries := dict.Peek().Entries()
+	return len(entries) > 0 && strings.Contains(value.Str(entries[0].Key), tagSeparator)
 }
 
 // statesOf returns the results in a minion's return. One whose key is not a state's tag has no function.

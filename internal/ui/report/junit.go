@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -86,7 +87,8 @@ func (j *JUnit) Add(target job.Target) {
 		whole.Output = clip(textOf(result.Value), maxText)
 		made.Cases = append(made.Cases, whole)
 	}
-	if made.Tests = len(made.Cases); j.suites == nil {
+	made.Tests = len(made.Cases)
+	if j.suites == nil {
 		j.suites = map[string]suite{}
 	}
 	j.suites[target.Minion] = made
@@ -105,9 +107,14 @@ func (j *JUnit) Write(to io.Writer, jid string) error {
 		document.Suites = append(document.Suites, one)
 		document.totals = totals{document.Tests + one.Tests, document.Failures + one.Failures, document.Errors + one.Errors}
 	}
-	text, err := xml.MarshalIndent(document, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(to, "%s%s\n", xml.Header, text)
+	// The buffer keeps the first fault in writing until it is flushed.
+	buffer := bufio.NewWriter(to)
+	_, _ = buffer.WriteString(xml.Header)
+	encoder := xml.NewEncoder(buffer)
+	encoder.Indent("", "  ")
+	if err := encoder.Encode(document); err != nil {
+		return err
 	}
-	return err
+	_ = buffer.WriteByte('\n')
+	return buffer.Flush()
 }

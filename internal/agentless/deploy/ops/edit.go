@@ -130,7 +130,7 @@ type Line struct {
 	Path    string `salt:"path,required"`
 	Line    string `salt:"line,required"`
 	Present bool   `salt:"present" default:"true"`
-	Replace string `salt:"replace"`
+	Replace string `salt:"replace,literal"`
 	substitution
 	Literal bool         `salt:"escape_regex_characters"`
 	_       bind.Ignored `salt:"ensure_newline"`
@@ -192,7 +192,7 @@ type Block struct {
 	Path    string       `salt:"path,required"`
 	Content []string     `salt:"content"`
 	Present bool         `salt:"present" default:"true"`
-	Line    string       `salt:"line"`
+	Line    string       `salt:"line,literal"`
 	Backup  bool         `salt:"backup"`
 	Literal bool         `salt:"escape_regex_characters"`
 	_       bind.Ignored `salt:"try_prevent_shell_expansion"`

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -288,15 +289,23 @@ func (a PipPackages) Apply(ctx context.Context, run *Run) error {
 		options := a.Options.Copy()
 		options.Set("path", a.Virtualenv)
 		environment, err := bind.Into[Virtualenv](options)
-		if err = inOrder(func() error { return err }, func() error { return environment.Apply(ctx, run) }); err != nil || run.Dry && run.Changed {
+		if err == nil {
+			err = environment.Apply(ctx, run)
+		}
+		if err != nil || run.Dry && run.Changed {
 			return err
 		}
 		a.Pip = path.Join(a.Virtualenv, "bin", a.Pip)
 	}
 	extra, err := shellquote.Split(a.Extra)
-	verb := map[bool][]string{true: append([]string{"install", flag(a.Latest, "--upgrade")}, extra...), false: {"uninstall", "--yes"}}[a.Present]
+	if err != nil {
+		return fmt.Errorf("extra_install_args: %w", err)
+	}
+	verb := []string{"uninstall", "--yes"}
+	if a.Present {
+		verb = append([]string{"install", flag(a.Latest, "--upgrade")}, extra...)
+	}
 	steps := []func() error{
-		func() error { return err },
 		when(a.Requirements != "", func() error {
 			return run.program(ctx, slices.Concat([]string{a.Pip}, verb, []string{"-r", a.Requirements})...)
 		}),

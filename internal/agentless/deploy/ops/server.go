@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,7 +115,7 @@ func (a Reboot) Apply(ctx context.Context, run *Run) error {
 		if err = run.Host.Reconnect(ctx); err == nil {
 			now, err = bootID(ctx, run)
 		}
-		if err == nil && (now != before || before == "") {
+		if err == nil && (now != before && now != "" || before == "") {
 			return nil
 		}
 	}
@@ -172,7 +173,7 @@ func (a Mount) Apply(ctx context.Context, run *Run) error {
 	if err != nil {
 		return err
 	}
-	current, _ := mounts.(*value.Dict).At(a.Path).(*value.Dict)
+	current, _ := mounts.(*value.Dict).At(path.Clean(a.Path)).(*value.Dict)
 	options := strings.Join(a.Options, ",")
 	lacks := func(option string) bool { return !value.Contains(value.OneOrMany(current.At("options")), option) }
 	switch {

@@ -71,14 +71,25 @@ func (a AptKey) Apply(ctx context.Context, run *Run) error {
 			)
 			fetch = func() error { return run.Command(ctx, line, line) }
 		}
-		return inOrder(fetch, func() error {
-			armored, err := run.holds(ctx, "grep", "-q", "BEGIN PGP", scratch)
-			return cmp.Or(
-				err,
-				run.state(ctx, "file.managed", keyring+map[bool]string{true: ".asc", false: ".gpg"}[armored], "source", scratch, "mode", "644"),
-			)
-		})
+		return inOrder(fetch, func() error { return a.install(ctx, run, scratch, keyring) })
 	})
+}
+
+// install refuses what is no key, such as a server's error page, since a keyring that is there is never fetched again.
+func (a AptKey) install(ctx context.Context, run *Run, fetched, keyring string) error {
+	const publicKeyPackets = "\x98\x99\x9a\xc6" // The bytes that one can start with, from RFC 4880, 4.2.
+	text, _, err := run.readFile(ctx, fetched)
+	switch {
+	case err != nil:
+		return err
+	case strings.Contains(text, "BEGIN PGP PUBLIC KEY BLOCK"):
+		keyring += ".asc"
+	case text != "" && strings.IndexByte(publicKeyPackets, text[0]) >= 0:
+		keyring += ".gpg"
+	default:
+		return errors.New("what was fetched is not an OpenPGP key")
+	}
+	return run.state(ctx, "file.managed", keyring, "source", fetched, "mode", "644")
 }
 
 // AptDeb installs or removes the package in a .deb file, from a URL or on the host.
@@ -272,6 +283,10 @@ func (a GitConfig) Apply(ctx context.Context, run *Run) error {
 	if have := lines(output.Stdout); err != nil || slices.Contains(have, a.Value) && (a.Multi || len(have) == 1) {
 		return err
 	}
-	line := shellquote.Join(append(command, map[bool]string{true: "--add", false: "--replace-all"}[a.Multi], "--", a.Key, a.Value)...)
+	action := "--replace-all"
+	if a.Multi {
+		action = "--add"
+	}
+	line := shellquote.Join(append(command, action, "--", a.Key, a.Value)...)
 	return run.Command(ctx, line, line)
 }

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kballard/go-shellquote"
 
@@ -68,7 +66,8 @@ func (a Put) Apply(ctx context.Context, run *Run) (err error) {
 		return err
 	}
 	content, err := a.content(run)
-	if run.Changed = run.Changed || a.Force; errors.Is(err, fs.ErrNotExist) && a.AssumeExists && run.Dry {
+	run.Changed = run.Changed || a.Force
+	if errors.Is(err, fs.ErrNotExist) && a.AssumeExists && run.Dry {
 		run.Changed = true
 		return nil
 	} else if err != nil {
@@ -155,6 +154,9 @@ func (a Sync) Apply(ctx context.Context, run *Run) (err error) {
 	if a.Destination, err = run.absolute(ctx, a.Destination); err != nil {
 		return err
 	}
+	if a.Delete && a.Destination == "/" {
+		return errors.New("delete=True with the destination / would remove the whole system")
+	}
 	copied := map[string]bool{}
 	err = fs.WalkDir(os.DirFS(a.Source), ".", func(name string, entry fs.DirEntry, err error) error {
 		source, target := filepath.Join(a.Source, name), path.Join(a.Destination, name)
@@ -171,15 +173,8 @@ func (a Sync) Apply(ctx context.Context, run *Run) (err error) {
 			return nil
 		}
 		copied[target] = true
-		return Put{
-			Source:      local{path: source},
-			Destination: target,
-			access:      access{a.ownership, cmp.Or[value.Value](a.Mode, true)},
-			MakeParent:  true,
-		}.Apply(
-			ctx,
-			run,
-		)
+		wanted := access{a.ownership, cmp.Or[value.Value](a.Mode, true)}
+		return Put{Source: local{path: source}, Destination: target, access: wanted, MakeParent: true}.Apply(ctx, run)
 	})
 	if err != nil || !a.Delete {
 		return err
@@ -192,7 +187,7 @@ func (a Sync) deleteOthers(ctx context.Context, run *Run, copied map[string]bool
 	found, err := FindNodes{Path: a.Destination}.find(ctx, run, "f")
 	for _, target := range found {
 		name := strings.TrimPrefix(target, a.Destination+"/")
-		spared := copied[target] || matchesAny(a.Exclude, target, name)
+		spared := copied[target] || matchesAny(a.Exclude, target, name, filepath.Join(a.Source, name))
 		for folder := path.Dir(name); folder != "." && !spared; folder = path.Dir(folder) {
 			spared = matchesAny(a.ExcludeFolders, folder, path.Base(folder))
 		}
@@ -266,89 +261,4 @@ func (a Rsync) Apply(ctx context.Context, run *Run) error {
 		return fmt.Errorf("rsync: %w: %s", err, output)
 	}
 	return nil
-}
-
-// Download has the host fetch a URL.
-type Download struct {
-	Source      string `salt:"src,required"`
-	Destination string `salt:"dest,required"`
-	access
-	CacheTime time.Duration `salt:"cache_time"`
-	Force     bool          `salt:"force"`
-	SHA256    string        `salt:"sha256sum"`
-	SHA1      string        `salt:"sha1sum"`
-	MD5       string        `salt:"md5sum"`
-	Headers   *value.Dict   `salt:"headers"`
-	Insecure  bool          `salt:"insecure"`
-	Proxy     string        `salt:"proxy"`
-}
-
-// Apply implements Operation.
-func (a Download) Apply(ctx context.Context, run *Run) (err error) {
-	if a.Destination, err = run.absolute(ctx, a.Destination); err != nil {
-		return err
-	}
-	found, err := run.inspect(ctx, a.Destination)
-	if err != nil {
-		return err
-	}
-	sum := cmp.Or(a.SHA256, a.SHA1, a.MD5)
-	modified, _ := found.At("mtime").(int)
-	stale := found == nil || a.Force || a.CacheTime > 0 && time.Since(time.Unix(int64(modified), 0)) > a.CacheTime
-	if !stale && sum == "" {
-		return run.state(ctx, "file.managed", a.Destination, a.arguments("replace", false)...)
-	}
-	if run.Changed = run.Changed || stale; stale && run.Dry {
-		return nil
-	}
-	if parsed, _ := url.Parse(a.Source); a.Headers.Len() > 0 || a.Proxy != "" || parsed != nil && parsed.Scheme == "ftp" {
-		return a.withCurl(ctx, run, sum, stale)
-	}
-	return inOrder(
-		func() error {
-			return run.state(ctx, "file.managed", a.Destination,
-				a.arguments("source", a.Source, "source_hash", sum, "skip_verify", sum == "", "verify_ssl", !a.Insecure, "keep_source", false)...)
-		},
-		when(stale && a.CacheTime > 0, func() error { return run.change(ctx, "file.touch", a.Destination) }),
-	)
-}
-
-// withCurl is for the options that file.managed lacks. The download becomes the file only once its digest is right.
-func (a Download) withCurl(ctx context.Context, run *Run, sum string, stale bool) error {
-	if !stale {
-		if same, err := run.query(ctx, "file.check_hash", a.Destination, sum); err != nil || same == true {
-			return cmp.Or(err, run.state(ctx, "file.managed", a.Destination, a.arguments("replace", false)...))
-		}
-	}
-	return run.withScratch(ctx, func(scratch string) error {
-		args := []string{"curl", "-fsSL", "-o", scratch, flag(a.Insecure, "--insecure"), flag(a.Proxy != "", "--proxy"), a.Proxy}
-		for name, text := range a.Headers.All() {
-			args = append(args, "-H", value.Str(name)+": "+value.Str(text))
-		}
-		args = slices.DeleteFunc(append(args, "--url", a.Source), func(arg string) bool { return arg == "" })
-		if err := run.Command(ctx, shellquote.Join(args...), "curl "+fetch.Redact(a.Source)); err != nil {
-			return err
-		}
-		if sum != "" {
-			if same, err := run.query(ctx, "file.check_hash", scratch, sum); err != nil || same != true {
-				return cmp.Or(err, fmt.Errorf("the download does not have the digest %s", sum))
-			}
-		}
-		return run.state(ctx, "file.managed", a.Destination, a.arguments("source", scratch)...)
-	})
-}
-
-// withScratch gives work a path in a private folder on the host, which is removed afterwards. A dry run counts a change and skips the work.
-func (r *Run) withScratch(ctx context.Context, work func(scratch string) error) error {
-	if r.Changed = true; r.Dry {
-		return nil
-	}
-	made, err := r.Probe(ctx, "mktemp -d "+shellquote.Join(path.Join(r.TempFolder, "brine-XXXXXXXXXX")))
-	if err != nil || made.Code != 0 {
-		return cmp.Or[error](err, exitError{made})
-	}
-	folder := strings.TrimSpace(made.Stdout)
-	err = work(path.Join(folder, "file"))
-	_, removeErr := r.query(ctx, "file.remove", folder)
-	return cmp.Or(err, removeErr)
 }
