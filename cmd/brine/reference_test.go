@@ -191,7 +191,8 @@ func (m *manual) readComments(folder string) map[string]string {
 				group = node.Doc.Text()
 			case *ast.TypeSpec:
 				owner = node.Name.Name
-				if comments[owner] = node.Doc.Text(); node.Doc == nil {
+				comments[owner] = node.Doc.Text()
+				if node.Doc == nil {
 					comments[owner] = group
 				}
 			case *ast.Field:

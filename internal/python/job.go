@@ -40,7 +40,8 @@ func (p *pool) take(ctx context.Context, env *call.Env, interpreter string) (*Wo
 	defer p.mutex.Unlock()
 	for len(p.idle) > 0 {
 		worker := p.idle[len(p.idle)-1]
-		if p.idle = p.idle[:len(p.idle)-1]; worker.Alive() {
+		p.idle = p.idle[:len(p.idle)-1]
+		if worker.Alive() {
 			return worker, nil
 		}
 	}

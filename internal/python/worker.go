@@ -125,7 +125,8 @@ func (w *Worker) Call(ctx context.Context, request Request) (value.Value, error)
 		}
 		params, _ := incoming.At("params").(*value.Dict)
 		result, err := answer(ctx, request.Handlers[method], method, params)
-		if outgoing = value.DictOf("result", result); err != nil {
+		outgoing = value.DictOf("result", result)
+		if err != nil {
 			outgoing = value.DictOf("error", err.Error())
 		}
 	}

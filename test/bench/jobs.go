@@ -46,11 +46,8 @@ func recordJobs(root, function string, jobs int, returns []job.Return) (string, 
 		minions[i] = fmt.Sprintf("web%04d", i)
 	}
 	var changes []job.Change
-	record, first := job.Job{
-		User:    "bench",
-		Request: job.Request{Calls: job.Calls{{Function: function}}, Target: "web*", TargetType: "glob"},
-	}, time.Now().
-		Add(-time.Hour)
+	record := job.Job{User: "bench", Request: job.Request{Calls: job.Calls{{Function: function}}, Target: "web*", TargetType: "glob"}}
+	first := time.Now().Add(-time.Hour)
 	for i := range jobs {
 		record.JID = job.JIDAt(first.Add(time.Duration(i) * time.Millisecond))
 		if err := opened.Create(ctx, &record, minions); err != nil {

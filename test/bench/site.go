@@ -166,7 +166,8 @@ func (s *site) timeOne(trial trial) error {
 	} else {
 		command := s.command(trial.line)
 		command.Stdout, command.Stderr = output, os.Stderr
-		if err = command.Run(); command.ProcessState != nil {
+		err = command.Run()
+		if command.ProcessState != nil {
 			taken.cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 			taken.kilobytes = int64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // It is 32 bits on some systems.
 		}

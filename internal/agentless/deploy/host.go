@@ -109,7 +109,8 @@ func (h *host) connect(ctx context.Context, stored *record.Record) {
 	if err == nil {
 		err = stored.Claim(h.Name)
 	}
-	if h.claimed = err == nil; err != nil {
+	h.claimed = err == nil
+	if err != nil {
 		h.fail(err)
 	}
 }
@@ -169,7 +170,8 @@ func (d *Deploy) startAgent(ctx context.Context, h *host, as remote.Privilege) (
 		return started, err
 	}
 	password, askErr := d.Ask(ctx, "["+h.Name+"] sudo password: ", true)
-	if as.SudoPassword = password; askErr != nil || password == "" {
+	as.SudoPassword = password
+	if askErr != nil || password == "" {
 		return nil, err
 	}
 	return start()

@@ -83,7 +83,8 @@ func (r *Record) apply(change job.Change) (job.Target, error) {
 		defer cancel()
 		targets, err := r.store.Apply(ctx, changes)
 		for i, each := range batch {
-			if each.err = err; err == nil {
+			each.err = err
+			if err == nil {
 				each.target = targets[i]
 			}
 		}

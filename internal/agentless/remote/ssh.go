@@ -145,7 +145,8 @@ func (c *Connection) watch(interval time.Duration) {
 		time.Sleep(interval)
 		silence := time.AfterFunc(3*interval, func() { _ = c.Close() })
 		_, _, err := c.client.SendRequest("keepalive@openssh.com", true, nil)
-		if silence.Stop(); err != nil {
+		silence.Stop()
+		if err != nil {
 			return
 		}
 	}

@@ -77,7 +77,8 @@ func (a *attempts) add(who attempter, more int) int {
 	if now.Sub(counted.since) > attemptWindow {
 		counted = failures{since: now}
 	}
-	if counted.count += more; more > 0 {
+	counted.count += more
+	if more > 0 {
 		a.failed[who] = counted
 	}
 	return counted.count

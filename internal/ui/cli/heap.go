@@ -39,7 +39,8 @@ func releaseMemory() func() {
 		releasing.Lock()
 		defer releasing.Unlock()
 		var heap runtime.MemStats
-		if runtime.ReadMemStats(&heap); heap.TotalAlloc-allocated < worthwhile {
+		runtime.ReadMemStats(&heap)
+		if heap.TotalAlloc-allocated < worthwhile {
 			return
 		}
 		allocated = heap.TotalAlloc

@@ -57,7 +57,8 @@ func Load(settings *config.Config) (*Gate, error) {
 	}
 	for _, name := range gate.names {
 		loaded, fault := loadBackend(settings, name, chosen.Backends.At(name))
-		if gate.backends[name] = loaded; fault != nil {
+		gate.backends[name] = loaded
+		if fault != nil {
 			err = errors.Join(err, settings.Errorf(setting, "%s: %s: %w", setting, name, fault))
 		}
 	}
@@ -118,7 +119,8 @@ func (g *Gate) Login(ctx context.Context, eauth, name, password string) (operato
 	for _, pattern := range chosen.users.Names() {
 		group, isGroup := strings.CutSuffix(pattern, "%")
 		byName := !isGroup && pattern != "*" && (pattern == name || glob.Match(pattern, name))
-		if named = named || byName; byName || isGroup && slices.Contains(groups, group) {
+		named = named || byName
+		if byName || isGroup && slices.Contains(groups, group) {
 			user.Rules = append(user.Rules, value.OneOrMany(chosen.users.At(pattern))...)
 		}
 	}

@@ -52,7 +52,10 @@ func passwordFile(given *value.Dict) (verifier, error) {
 }
 
 func hashNamed(name string) crypto.Hash {
-	return map[string]crypto.Hash{"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512}[name]
+	return map[string]crypto.Hash{
+		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224,
+		"sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
+	}[name]
 }
 
 func digest(hash crypto.Hash, text string) []byte {
@@ -93,7 +96,8 @@ func verifyHtpasswd(stored, password string) error {
 	if strings.HasPrefix(stored, "$2") {
 		return refuseUnless(bcrypt.CompareHashAndPassword([]byte(stored), []byte(password)) == nil)
 	}
-	for prefix, scheme := range map[string]func() crypt.Crypter{"$apr1$": apr1_crypt.New, "$1$": md5_crypt.New, "$5$": sha256_crypt.New, "$6$": sha512_crypt.New} {
+	schemes := map[string]func() crypt.Crypter{"$apr1$": apr1_crypt.New, "$1$": md5_crypt.New, "$5$": sha256_crypt.New, "$6$": sha512_crypt.New}
+	for prefix, scheme := range schemes {
 		if strings.HasPrefix(stored, prefix) {
 			return refuseUnless(scheme().Verify(stored, []byte(password)) == nil)
 		}

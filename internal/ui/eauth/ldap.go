@@ -96,7 +96,8 @@ func (o directoryOptions) connect() (*ldap.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if conn.SetTimeout(directoryPatience); o.StartTLS {
+	conn.SetTimeout(directoryPatience)
+	if o.StartTLS {
 		if err := conn.StartTLS(secure); err != nil {
 			return nil, errors.Join(err, conn.Close())
 		}

@@ -105,7 +105,8 @@ func heading(key string) string {
 	inWord := false
 	return strings.Map(func(char rune) rune {
 		starts := !inWord
-		if inWord = unicode.IsLetter(char); starts {
+		inWord = unicode.IsLetter(char)
+		if starts {
 			return unicode.ToTitle(char)
 		}
 		return unicode.ToLower(char)

@@ -113,7 +113,8 @@ func (a AuthorizedKeys) Apply(ctx context.Context, run *Run) error {
 	for _, key := range a.Keys {
 		if !strings.Contains(strings.TrimSpace(key), " ") {
 			text, err := os.ReadFile(key)
-			if key = string(text); err != nil {
+			key = string(text)
+			if err != nil {
 				return err
 			}
 		}

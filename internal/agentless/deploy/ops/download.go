@@ -46,7 +46,8 @@ func (a Download) Apply(ctx context.Context, run *Run) (err error) {
 	if !stale && sum == "" {
 		return run.state(ctx, "file.managed", a.Destination, a.arguments("replace", false)...)
 	}
-	if run.Changed = run.Changed || stale; stale && run.Dry {
+	run.Changed = run.Changed || stale
+	if stale && run.Dry {
 		return nil
 	}
 	if parsed, _ := url.Parse(a.Source); a.Headers.Len() > 0 || a.Proxy != "" || parsed != nil && parsed.Scheme == "ftp" {
@@ -90,7 +91,8 @@ func (a Download) withCurl(ctx context.Context, run *Run, sum string, stale bool
 
 // withScratch gives work a path in a private folder on the host, which is removed afterwards. A dry run counts a change and skips the work.
 func (r *Run) withScratch(ctx context.Context, work func(scratch string) error) error {
-	if r.Changed = true; r.Dry {
+	r.Changed = true
+	if r.Dry {
 		return nil
 	}
 	made, err := r.Probe(ctx, "mktemp -d "+shellquote.Join(path.Join(r.TempFolder, "brine-XXXXXXXXXX")))

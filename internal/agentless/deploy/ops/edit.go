@@ -31,7 +31,8 @@ func (r *Run) edit(ctx context.Context, name string, backup bool, change func(li
 	if slices.Equal(old, changed) {
 		return nil
 	}
-	if text = strings.Join(changed, "\n"); len(changed) > 0 {
+	text = strings.Join(changed, "\n")
+	if len(changed) > 0 {
 		text += "\n"
 	}
 	return inOrder(

@@ -117,7 +117,8 @@ func (Release) Read(ctx context.Context, run *Run) (value.Value, error) {
 	case "server.LinuxName":
 		return name, err
 	case "server.LsbRelease":
-		return value.DictOf("id", name, "description", fields.At("PRETTY_NAME"), "release", fields.At("VERSION_ID"), "codename", fields.At("VERSION_CODENAME")), err
+		return value.DictOf("id", name, "description", fields.At("PRETTY_NAME"),
+			"release", fields.At("VERSION_ID"), "codename", fields.At("VERSION_CODENAME")), err
 	}
 	version, _ := fields.At("VERSION_ID").(string)
 	numbers := []value.Value{nil, nil}
@@ -192,8 +193,13 @@ func (s Sysctls) Read(ctx context.Context, run *Run) (value.Value, error) {
 				words.Append(word)
 			}
 		}
-		if parameters.Set(name, words); len(words.Items) <= 1 {
-			parameters.Set(name, append(words.Items, "")[0])
+		switch len(words.Items) {
+		case 0:
+			parameters.Set(name, "")
+		case 1:
+			parameters.Set(name, words.Items[0])
+		default:
+			parameters.Set(name, words)
 		}
 	}
 	return parameters, err

@@ -51,7 +51,8 @@ func (a MySQLPrivileges) Apply(ctx context.Context, run *Run) error {
 	})
 	ensure := func(function string, privileges []string) func() error {
 		return when(len(privileges) > 0, func() error {
-			return a.state(ctx, run, function, a.User, "grant", strings.Join(privileges, ","), "database", target, "escape", false, "user", a.User, "host", a.Host)
+			return a.state(ctx, run, function, a.User,
+				"grant", strings.Join(privileges, ","), "database", target, "escape", false, "user", a.User, "host", a.Host)
 		})
 	}
 	return inOrder(func() error { return err }, ensure("mysql_grants.absent", unwanted), ensure("mysql_grants.present", wanted))

@@ -310,7 +310,8 @@ func (a PipPackages) Apply(ctx context.Context, run *Run) error {
 			return run.program(ctx, slices.Concat([]string{a.Pip}, verb, []string{"-r", a.Requirements})...)
 		}),
 		when(a.Present && len(a.Names) > 0, func() error {
-			return run.state(ctx, "pip.installed", "packages", "pkgs", value.ListOf(a.Names), "bin_env", a.Pip, "upgrade", a.Latest, "extra_args", value.ListOf(extra))
+			return run.state(ctx, "pip.installed", "packages",
+				"pkgs", value.ListOf(a.Names), "bin_env", a.Pip, "upgrade", a.Latest, "extra_args", value.ListOf(extra))
 		}),
 	}
 	for _, name := range a.Names {

@@ -157,10 +157,14 @@ func (r *Run) state(ctx context.Context, function, name string, pairs ...value.V
 		return errors.New(value.Str(result.At("comment")))
 	}
 	if changes, _ := result.At("changes").(*value.Dict); changes.Len() > 0 || result.At("result") == nil {
-		r.Changed = true
-		r.Notes = append(r.Notes, value.Str(cmp.Or(changes.At("diff"), result.At("comment"))))
+		r.noteChange(value.Str(cmp.Or(changes.At("diff"), result.At("comment"))))
 	}
 	return nil
+}
+
+func (r *Run) noteChange(note string) {
+	r.Changed = true
+	r.Notes = append(r.Notes, note)
 }
 
 // predict reports whether work would change anything, and changes nothing.
@@ -191,7 +195,8 @@ func (r *Run) ask(ctx context.Context, question job.Call) (value.Value, error) {
 
 // change runs an execution function that counts as a change.
 func (r *Run) change(ctx context.Context, function string, args ...value.Value) error {
-	if r.Changed, r.Notes = true, append(r.Notes, function); r.Dry {
+	r.noteChange(function)
+	if r.Dry {
 		return nil
 	}
 	_, err := r.query(ctx, function, args...)
@@ -224,7 +229,8 @@ func (r *Run) Read(ctx context.Context, line string) ([]string, error) {
 
 // Command runs a shell line that counts as a change. shown is the line without its secrets.
 func (r *Run) Command(ctx context.Context, line, shown string) error {
-	if r.Changed, r.Notes = true, append(r.Notes, "$ "+shown); r.Dry {
+	r.noteChange("$ " + shown)
+	if r.Dry {
 		return nil
 	}
 	output, err := r.Probe(ctx, line)

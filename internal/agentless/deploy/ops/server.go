@@ -73,7 +73,8 @@ type Wait struct {
 func (a Wait) Apply(ctx context.Context, run *Run) error {
 	const listening = "0A" // The state's number in /proc/net/tcp.
 	line := fmt.Sprintf(
-		`until cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -Eq ':%04X [0-9A-F:]+ %s ' || netstat -an 2>/dev/null | grep -Eq '[.:]%[1]d .*LISTEN'; do sleep 1; done`,
+		`until cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -Eq ':%04X [0-9A-F:]+ %s ' || `+
+			`netstat -an 2>/dev/null | grep -Eq '[.:]%[1]d .*LISTEN'; do sleep 1; done`,
 		a.Port,
 		listening,
 	)
@@ -100,7 +101,9 @@ func (a Reboot) Apply(ctx context.Context, run *Run) error {
 	}
 	// The machine may end the command with a signal, or drop the connection, before it can exit.
 	err = run.program(ctx, "reboot")
-	if exit, failed := errors.AsType[exitError](err); run.Dry || err != nil && !errors.Is(err, ErrLost) && (!failed || 0 < exit.Code && exit.Code < 128) {
+	exit, exited := errors.AsType[exitError](err)
+	cutShort := errors.Is(err, ErrLost) || exited && (exit.Code <= 0 || exit.Code >= 128)
+	if run.Dry || err != nil && !cutShort {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.Delay+a.Timeout)
@@ -225,7 +228,8 @@ type Crontab struct {
 func (a Crontab) Apply(ctx context.Context, run *Run) error {
 	if a.User == "" {
 		own, err := run.query(ctx, "grains.get", "username")
-		if a.User = value.Str(own); err != nil {
+		a.User = value.Str(own)
+		if err != nil {
 			return err
 		}
 	}

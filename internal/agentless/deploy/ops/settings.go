@@ -60,7 +60,8 @@ func (a SecurityLimit) Apply(ctx context.Context, run *Run) error {
 		found := false
 		for i, line := range lines {
 			if fields := strings.Fields(line); len(fields) >= 4 && slices.Equal(fields[:3], wanted[:3]) {
-				if found = true; fields[3] != a.Value {
+				found = true
+				if fields[3] != a.Value {
 					lines[i] = strings.Join(wanted, "\t")
 				}
 			}

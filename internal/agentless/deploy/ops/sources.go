@@ -105,7 +105,8 @@ func (a AptDeb) Apply(ctx context.Context, run *Run) error {
 	look := &Run{Globals: run.Globals, Host: run.Host}
 	if strings.Contains(a.Source, "://") {
 		cached, err := look.query(ctx, "cp.cache_file", a.Source)
-		if a.Source = value.Str(cached); err != nil {
+		a.Source = value.Str(cached)
+		if err != nil {
 			return err
 		}
 	}

@@ -216,7 +216,8 @@ func (a Get) Apply(ctx context.Context, run *Run) (err error) {
 	if ours, _ := fetch.SumFile(a.Destination, "sha256"); err != nil || theirs == ours.Digest && !a.Force {
 		return err
 	}
-	if run.Changed = true; run.Dry {
+	run.Changed = true
+	if run.Dry {
 		return nil
 	}
 	content, err := run.query(ctx, "file.read", a.Source, true)
@@ -245,7 +246,8 @@ type Rsync struct {
 // Apply implements Operation.
 func (a Rsync) Apply(ctx context.Context, run *Run) error {
 	host, shell, err := run.Host.RemoteShell()
-	if run.Changed = true; err != nil || run.Dry {
+	run.Changed = true
+	if err != nil || run.Dry {
 		return err
 	}
 	// pyinfra pastes the flags into a command line, so one item may be several words.
