@@ -6,6 +6,7 @@
 //	required   the argument must be given
 //	alias=x    another name for it
 //	keyword    it cannot be given by position
+//	literal    False is the text "False", and not an optional string that is left out
 //	rest       a []value.Value that takes the remaining positional arguments
 //	extra      a *value.Dict that takes unknown keywords, which are otherwise an error
 //
@@ -94,7 +95,7 @@ func (s *Spec) addFields(owner reflect.Type, prefix []int) {
 }
 
 func (s *Spec) add(param *Param, options []string) {
-	positional := s.Rest == nil
+	positional, literal := s.Rest == nil, false
 	for _, option := range options {
 		switch key, alias, _ := strings.Cut(option, "="); key {
 		case "rest":
@@ -108,6 +109,8 @@ func (s *Spec) add(param *Param, options []string) {
 			s.required = append(s.required, param)
 		case "keyword":
 			positional = false
+		case "literal":
+			literal = true
 		case "alias":
 			param.Aliases = append(param.Aliases, alias)
 			s.byName[alias] = param
@@ -119,6 +122,9 @@ func (s *Spec) add(param *Param, options []string) {
 		panic(fmt.Sprintf("bind: %s declares %q twice", param.Owner, param.Name))
 	}
 	param.set = setterFor(param.Field.Type)
+	if param.Field.Type == reflect.TypeFor[string]() && !param.Required && param.Default == "" && !literal {
+		param.set = unlessNull(setOptionalText)
+	}
 	s.Params, s.byName[param.Name] = append(s.Params, param), param
 	if positional {
 		s.positional = append(s.positional, param)

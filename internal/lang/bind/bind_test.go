@@ -46,3 +46,15 @@ func TestBind(t *testing.T) {
 		}
 	}
 }
+
+func TestFalseLeavesOutAnOptionalText(t *testing.T) {
+	type texts struct {
+		Name     string `salt:"name,required"`
+		Password string `salt:"password"`
+		Value    string `salt:"value,literal"`
+	}
+	got, err := Into[texts](value.DictOf("name", false, "password", false, "value", false))
+	if want := (texts{Name: "False", Value: "False"}); got != want || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -194,6 +194,14 @@ func setText(field reflect.Value, arg value.Value) error {
 	return err
 }
 
+// setOptionalText takes False as Python's `if password:` does. Templates leave it for what is unset.
+func setOptionalText(field reflect.Value, arg value.Value) error {
+	if arg == false {
+		arg = ""
+	}
+	return setText(field, arg)
+}
+
 func setBool(field reflect.Value, arg value.Value) error {
 	field.SetBool(value.Truthy(arg))
 	return nil

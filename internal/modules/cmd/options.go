@@ -28,7 +28,7 @@ type Options struct {
 	// Cwd is the folder to run in. The default is the user's home.
 	Cwd string `salt:"cwd"`
 	// Stdin is the command's input, in which \n stands for a newline.
-	Stdin string `salt:"stdin"`
+	Stdin string `salt:"stdin,literal"`
 	// RunAs is the user to run as, with the environment of their login.
 	RunAs string `salt:"runas"`
 	// Group is the group to run as.

@@ -251,7 +251,7 @@ func deleteFrom[T any](items *[]T, unwanted func(T) bool) string {
 type EnvPresent struct {
 	Entry
 	// Value is its value.
-	Value string `salt:"value"`
+	Value string `salt:"value,literal"`
 }
 
 // Plan implements call.State.

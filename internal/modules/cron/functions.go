@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
 )
@@ -94,7 +95,7 @@ type Variable struct {
 type SetEnv struct {
 	Variable
 	// Value is its value.
-	Value string `salt:"value"`
+	Value string `salt:"value,literal"`
 }
 
 // Run implements call.Function.
@@ -123,7 +124,7 @@ func (a WriteFile) Run(ctx context.Context, env *call.Env) (value.Value, error) 
 	if err != nil {
 		return nil, err
 	}
-	return true, write(ctx, env, a.User, text)
+	return true, write(ctx, env, a.User, linefile.Join(linefile.Split(text)))
 }
 
 // Raw returns the text of a crontab.

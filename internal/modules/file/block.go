@@ -18,7 +18,7 @@ type Block struct {
 	// MarkerEnd is a text in the line that closes it.
 	MarkerEnd string `salt:"marker_end" default:"#-- end managed zone --"`
 	// Content goes between the markers.
-	Content string `salt:"content"`
+	Content string `salt:"content,literal"`
 	// Append adds a missing block at the end of the file.
 	Append bool `salt:"append_if_not_found"`
 	// Prepend adds a missing block at the start.

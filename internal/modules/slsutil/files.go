@@ -20,7 +20,7 @@ type Render struct {
 	// Path is a salt:// address, a URL, or a path on this machine.
 	Path string `salt:"path"`
 	// Text is rendered in place of a file.
-	Text string `salt:"string"`
+	Text string `salt:"string,literal"`
 	// Pipe is the pipe to use if there is no "#!" line.
 	Pipe string `salt:"default_renderer" default:"jinja|yaml"`
 	// Saltenv is the environment of the file and its imports.

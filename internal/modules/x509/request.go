@@ -24,7 +24,7 @@ import (
 // Subject is who a certificate is for.
 type Subject struct {
 	// Country is two letters.
-	Country string `salt:"C,keyword,alias=countryName"`
+	Country string `salt:"C,keyword,literal,alias=countryName"`
 	// State is the state or province.
 	State string `salt:"ST,keyword,alias=SP,alias=stateOrProvinceName"`
 	// Locality is the town.

@@ -26,7 +26,7 @@ type Settings struct {
 	User        string `salt:"user" default:"salt"`
 	Password    string `salt:"pass" default:"salt"`
 	Database    string `salt:"db" default:"salt"`
-	SSLMode     string `salt:"sslmode"`
+	SSLMode     string `salt:"sslmode,literal"`
 	SSLCert     string `salt:"sslcert"`
 	SSLKey      string `salt:"sslkey"`
 	SSLRootCert string `salt:"sslrootcert"`

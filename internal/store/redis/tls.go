@@ -21,7 +21,7 @@ type TLS struct {
 	CAData        string `salt:"ssl_ca_data"`
 	CertFile      string `salt:"ssl_certfile"`
 	KeyFile       string `salt:"ssl_keyfile"`
-	Verification  string `salt:"ssl_cert_reqs"`
+	Verification  string `salt:"ssl_cert_reqs,literal"`
 	CheckHostname *bool  `salt:"ssl_check_hostname"`
 
 	_ bind.Unsupported `salt:"ssl_ca_path ssl_password ssl_ciphers ssl_min_version ssl_validate_ocsp ssl_validate_ocsp_stapled"`
