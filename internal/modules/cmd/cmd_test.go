@@ -12,12 +12,12 @@ import (
 
 func TestATimeoutEndsTheWholeGroup(t *testing.T) {
 	machine := statetest.New(t, call.NewRegistry(cmd.Register))
-	report, err := machine.Apply("cmd.run", "{name: 'sleep 60 & echo $! >pid; wait', cwd: $T, timeout: 0.5}")
+	report, err := machine.Apply("cmd.run", "{name: 'sleep 600 & echo $! >pid; wait', cwd: $T, timeout: 0.5}")
 	if err == nil || !strings.Contains(value.Str(report.Changes.At("stdout")), "Timed out") {
 		t.Errorf("got %s, %v", value.Repr(report.Changes), err)
 	}
 	// The child may be a zombie until something reaps it.
-	machine.Shell(`for try in $(seq 50); do ps -o stat= -p $(cat pid) | grep -qv Z || exit 0; sleep 0.1; done; exit 1`)
+	machine.Shell(`for try in $(seq 600); do ps -o stat= -p $(cat pid) | grep -qv Z || exit 0; sleep 0.1; done; exit 1`)
 }
 
 func TestSettingsRefuseACommand(t *testing.T) {
@@ -29,4 +29,12 @@ func TestSettingsRefuseACommand(t *testing.T) {
 			t.Errorf("%q gave %v", line, err)
 		}
 	}
+}
+
+func TestAScriptThatWasSavedOnWindowsRuns(t *testing.T) {
+	machine := statetest.New(t, call.NewRegistry(cmd.Register))
+	machine.Shell(`printf '\357\273\277#!/bin/sh\r\nif true; then\r\necho "[ran]"\r\nfi\r\n' >$TREE/windows
+printf '#!/bin/sh\necho "[\r\n]"\n' >$TREE/unix`)
+	machine.Returns("cmd.script", "{source: 'salt://windows'}", `'retcode': 0, 'stdout': '[ran]', 'stderr': ''`)
+	machine.Returns("cmd.script", "{source: 'salt://unix'}", `'stdout': '[\r\n]'`)
 }

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -76,6 +77,11 @@ func (a Script) execute(ctx context.Context, env *call.Env) (outcome, error) {
 		}
 		content, a.Template = strings.NewReader(linefile.Native(text)), ""
 	}
+	if !onWindows {
+		if content, err = asUnixScript(content); err != nil {
+			return outcome{}, err
+		}
+	}
 	suffix := filepath.Ext(fetch.Basename(a.Source))
 	if onWindows && a.Shell == "" && strings.EqualFold(suffix, ".ps1") {
 		a.Shell = "powershell" // Windows would open it in an editor.
@@ -83,6 +89,20 @@ func (a Script) execute(ctx context.Context, env *call.Env) (outcome, error) {
 		suffix = cmp.Or(suffix, ".ps1")
 	}
 	return a.withProgram(ctx, env, content, suffix, func(path string) (value.Value, error) { return a.scriptLine(path, a.Args) })
+}
+
+// asUnixScript mends a script that was saved on Windows, whose #! line the kernel would misread. Any other stays as it is.
+func asUnixScript(content io.Reader) (io.Reader, error) {
+	const byteOrderMark, maxFirstLine = "\ufeff", 256
+	buffered := bufio.NewReader(content)
+	start, _ := buffered.Peek(maxFirstLine) // A later read repeats a real error.
+	firstLine, _, _ := strings.Cut(string(start), "\n")
+	firstLine, marked := strings.CutPrefix(firstLine, byteOrderMark)
+	if !strings.HasPrefix(firstLine, "#!") || !marked && !strings.HasSuffix(firstLine, "\r") {
+		return buffered, nil
+	}
+	text, err := io.ReadAll(buffered)
+	return strings.NewReader(linefile.Join(linefile.Split(string(text)))), err
 }
 
 // withProgram runs a command line made from the path of a private, temporary copy of a program.

@@ -65,7 +65,7 @@ func (a Addition) plan(ctx context.Context, env *call.Env, add func(*edit, []str
 		}
 		return reportUnless(inOrder(
 			func() error { return Perms{}.needParent(env, path, a.Makedirs) },
-			func() error { return safefile.Replace(path, strings.NewReader(edited.after), meta) },
+			func() error { return safefile.Replace(path, strings.NewReader(edited.mark+edited.after), meta) },
 		), report)
 	}
 	return plan, nil
@@ -222,6 +222,9 @@ func (a Prepend) Run(context.Context, *call.Env) (value.Value, error) {
 	old, err := safefile.ReadText(string(a.Path))
 	if err = unlessMissing(err, true); err != nil {
 		return nil, err
+	}
+	if body, marked := strings.CutPrefix(old, byteOrderMark); marked {
+		text, old = byteOrderMark+text, body
 	}
 	return fmt.Sprintf(`Prepended %d lines to "%s"`, count, a.Path), safefile.ReplaceText(string(a.Path), text+old)
 }

@@ -79,17 +79,9 @@ func copyOver(from, to string, meta safefile.Meta) error {
 		return safefile.At(to, false, func(place *safefile.Place) error { return (&content{path: from}).writeTo(place, meta, nil) })
 	}
 	draft := safefile.DraftBeside(to)
+	copier := treeCopy{keepLinks: true, followTop: true, owner: safefile.Meta{UID: meta.UID, GID: meta.GID, Access: meta.Access}}
 	err := inOrder(
-		func() error {
-			return treeCopy{
-				keepLinks: true,
-				followTop: true,
-				owner:     safefile.Meta{UID: meta.UID, GID: meta.GID, Access: meta.Access},
-			}.run(
-				from,
-				draft,
-			)
-		},
+		func() error { return copier.run(from, draft) },
 		func() error { return safefile.SetMeta(draft, false, meta) },
 		func() error { return moveOver(draft, to) },
 	)

@@ -19,9 +19,13 @@ import (
 // edit is a change to the text of a file, worked out and not yet written.
 type edit struct {
 	path, before, after string
+	// mark is the byte-order mark that the file starts with, if any. before and after are without it.
+	mark string
 	// backup, if not empty, ends the name of a copy of the old text.
 	backup suffix
 }
+
+const byteOrderMark = "\ufeff"
 
 // startEdit reads a text file.
 func startEdit(path Path) (edit, error) {
@@ -29,7 +33,17 @@ func startEdit(path Path) (edit, error) {
 	if err == nil && !diff.IsText(text) {
 		err = fmt.Errorf("%s is a binary file", path)
 	}
-	return edit{path: string(path), before: text, after: text}, err
+	body := strings.TrimPrefix(text, byteOrderMark)
+	return edit{path: string(path), before: body, after: body, mark: text[:len(text)-len(body)]}, err
+}
+
+// seenBy makes the byte-order mark a part of the text for a pattern that names it, as one that removes it does.
+func (e edit) seenBy(pattern string) edit {
+	pattern = strings.ToLower(pattern)
+	if strings.Contains(pattern, byteOrderMark) || strings.Contains(pattern, `\ufeff`) {
+		e.before, e.after, e.mark = e.mark+e.before, e.mark+e.after, ""
+	}
+	return e
 }
 
 func (e edit) changed() bool { return e.before != e.after }
@@ -56,13 +70,13 @@ func (e edit) save() error {
 			return err
 		}
 		err = safefile.At(resolved+string(e.backup), false, func(place *safefile.Place) error {
-			return place.Replace(strings.NewReader(e.before), safefile.Stat(resolved).Meta())
+			return place.Replace(strings.NewReader(e.mark+e.before), safefile.Stat(resolved).Meta())
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return safefile.ReplaceText(e.path, e.after)
+	return safefile.ReplaceText(e.path, e.mark+e.after)
 }
 
 // shown is the diff or, if that is to be hidden, whether there is one.

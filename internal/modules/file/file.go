@@ -105,6 +105,7 @@ func Register(r *call.Registry) {
 	call.AddFunction[Replace](r, "file.replace")
 	call.AddFunction[RestoreBackup](r, "file.restore_backup")
 	call.AddFunction[Rmdir](r, "file.rmdir")
+	call.AddFunction[Sed](r, "file.sed")
 	call.AddFunction[SeekWrite](r, "file.seek_write")
 	call.AddFunction[SetMode](r, "file.set_mode")
 	call.AddFunction[MakeSymlink](r, "file.symlink")

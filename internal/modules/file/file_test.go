@@ -186,3 +186,54 @@ func TestFalseAndEmptyArgumentsMeanNone(t *testing.T) {
 	}
 	machine.Shell("cmp d/f $TREE/d/f")
 }
+
+func TestAByteOrderMarkStaysFirst(t *testing.T) {
+	for _, each := range [][3]string{
+		{"file.prepend", "text: top", "top\r\nkey=old\r\n"},
+		{"file.append", "text: [key=old, end]", "key=old\r\nend\r\n"},
+		{"file.keyvalue", "key: key, value: new, append_if_not_found: true", "key=new\r\n"},
+		{"file.replace", "pattern: ^key=old, repl: key=new, append_if_not_found: true", "key=new\r\n"},
+		{"file.comment", "regex: ^key", "#key=old\r\n"},
+		{"file.line", "mode: replace, match: ^key=old, content: key=new", "key=new\r\n"},
+		{"file.blockreplace", "marker_start: <, marker_end: '>', content: x, prepend_if_not_found: true", "<\r\nx\r\n>\r\nkey=old\r\n"},
+	} {
+		machine := newMachine(t)
+		machine.Shell(`printf '\357\273\277key=old\r\n' >f`)
+		machine.Settle(each[0], "{name: $T/f, "+each[1]+"}")
+		if got := machine.Shell("cat f"); got != "\ufeff"+each[2] {
+			t.Errorf("%s left %q", each[0], got)
+		}
+		machine.Settle("file.replace", `{name: $T/f, pattern: "^\uFEFF", repl: ''}`)
+		if got := machine.Shell("cat f"); got != each[2] {
+			t.Errorf("removing the mark left %q", got)
+		}
+	}
+}
+
+func TestAMoveThatFailsLeavesBothSides(t *testing.T) {
+	if !statetest.InThrowaway(t) {
+		return
+	}
+	machine := newMachine(t)
+	machine.Shell(`mkdir -p /srv/small from; mount -t tmpfs -o size=64k tmpfs /srv/small
+mkdir /srv/small/old; touch /srv/small/old/kept from/a; seq 100000 >from/big`)
+	machine.Refuses("file.rename", "{name: /srv/small/new, source: $T/from}", "no space")
+	machine.Refuses("file.rename", "{name: /srv/small/old, source: $T/from, force: true}", "no space")
+	if got := machine.Shell("find /srv/small -mindepth 1; rm from/big"); got != "/srv/small/old\n/srv/small/old/kept\n" {
+		t.Errorf("the failures left %q", got)
+	}
+	machine.Settle("file.rename", "{name: /srv/small/old, source: $T/from, force: true}")
+	if got := machine.Shell("ls -A; find /srv/small -mindepth 1"); got != "/srv/small/old\n/srv/small/old/a\n" {
+		t.Errorf("the move left %q", got)
+	}
+}
+
+func TestAFailedDownloadHidesItsCredentials(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer server.Close()
+	address := strings.Replace(server.URL, "//", "//hunter2@", 1)
+	said := newMachine(t).Refuses("file.managed", "{name: $T/f, skip_verify: true, source: '"+address+"/f'}", "cannot download")
+	if strings.Contains(said, "hunter2") {
+		t.Error(said)
+	}
+}

@@ -71,9 +71,9 @@ func (a PatchState) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 			if err == nil && output.Code != 0 {
 				err = errors.New("the patch failed to apply")
 			}
-			return call.Report{Comment: "Patch successfully applied", Changes: outputDict(output)}, err
+			return call.Report{Comment: "Patch successfully applied", Changes: output.Describe()}, err
 		}
-		return call.Plan{Comment: "The patch would be applied", Changes: outputDict(trial), Apply: apply}, nil
+		return call.Plan{Comment: "The patch would be applied", Changes: trial.Describe(), Apply: apply}, nil
 	}
 	if undo, err := run(ctx, "--reverse", "--force", "--dry-run"); err != nil || undo.Code == 0 {
 		return call.Plan{Comment: "Patch was already applied"}, err
@@ -113,11 +113,6 @@ func runPatch(ctx context.Context, env *call.Env, path string, strip int, patch 
 	return env.Command(ctx, process.Command{Args: args, Stdin: strings.NewReader(patch)})
 }
 
-func outputDict(output process.Output) *value.Dict {
-	trim := func(text string) string { return strings.TrimRight(text, " \t\r\n") }
-	return value.DictOf("pid", output.PID, "retcode", output.Code, "stdout", trim(output.Stdout), "stderr", trim(output.Stderr))
-}
-
 // Patch applies a patch file with the `patch` program, and returns its pid, retcode, stdout and stderr.
 type Patch struct {
 	// Original is the file or folder to patch.
@@ -141,5 +136,5 @@ func (a Patch) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		options = append(options, "--dry-run")
 	}
 	output, err := runPatch(ctx, env, string(a.Original), 0, text, options)
-	return job.Result{Value: outputDict(output), Retcode: output.Code}, err
+	return job.Result{Value: output.Describe(), Retcode: output.Code}, err
 }

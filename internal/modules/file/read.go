@@ -140,7 +140,7 @@ func (a Grep) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		paths = []string{string(a.Path)}
 	}
 	output, err := env.Command(ctx, process.Command{Args: slices.Concat(args, []string{"-e", a.Pattern, "--"}, paths)})
-	return job.Result{Value: outputDict(output), Retcode: output.Code}, err
+	return job.Result{Value: output.Describe(), Retcode: output.Code}, err
 }
 
 // GetHash returns a file's digest.

@@ -58,6 +58,7 @@ func (s Substitution) edit(path Path) (edit, error) {
 		template = strings.ReplaceAll(template, `\`, `\\`)
 	}
 	var count int
+	edited = edited.seenBy(s.Pattern)
 	edited.backup = s.Backup
 	if edited.after, count, err = regex.Sub(edited.before, template, s.Count); err != nil || count > 0 || !s.Append && !s.Prepend {
 		return edited, err
@@ -139,7 +140,7 @@ func (a Search) Run(context.Context, *call.Env) (value.Value, error) {
 	if a.Multiline {
 		a.Flags |= regexFlags(pyre.Multiline)
 	}
-	return search(a.Pattern, pyre.Flags(a.Flags), file.before)
+	return search(a.Pattern, pyre.Flags(a.Flags), file.seenBy(a.Pattern).before)
 }
 
 // Contains reports whether a file holds a text. A missing file holds nothing.

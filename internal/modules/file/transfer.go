@@ -11,24 +11,44 @@ import (
 	"brine/internal/host/safefile"
 )
 
-// moveOver moves a file or folder to a path, in place of what is there.
+// moveOver moves a file or folder to a path, in place of what is there. After a failure, both are as they were.
 func moveOver(from, to string) error {
 	source, obstacle := safefile.Lstat(from), safefile.Lstat(to)
 	if IsWithin(from, to) || IsWithin(to, from) {
 		return fmt.Errorf("cannot move %s to %s: one holds the other", from, to)
 	}
-	if source.Exists() && obstacle.Exists() && !obstacle.Same(source) && (source.IsDir() || obstacle.IsDir()) {
-		if err := safefile.RemoveAll(to); err != nil {
-			return err
-		}
+	if !source.Exists() || !obstacle.Exists() || obstacle.Same(source) || !source.IsDir() && !obstacle.IsDir() {
+		return move(from, to)
 	}
-	err := rename(from, to)
-	if errors.Is(err, safefile.ErrOtherDevice) {
-		if err = (treeCopy{keepLinks: true, keepOwner: true}).run(from, to); err == nil {
-			err = safefile.RemoveAll(from)
-		}
+	// Only a file can be renamed over another.
+	aside := safefile.DraftBeside(to)
+	switch err := rename(to, aside); {
+	case errors.Is(err, safefile.ErrOtherDevice):
+		// An overlay cannot rename a folder of its lower layer.
+		return inOrder(func() error { return safefile.RemoveAll(to) }, func() error { return move(from, to) })
+	case err != nil:
+		return err
 	}
-	return err
+	err := move(from, to)
+	if !safefile.Lstat(to).Exists() {
+		return errors.Join(err, rename(aside, to))
+	}
+	return errors.Join(err, safefile.RemoveAll(aside))
+}
+
+// move renames a file or folder. On another file system, the copy takes its name only once it is whole.
+func move(from, to string) error {
+	if err := rename(from, to); !errors.Is(err, safefile.ErrOtherDevice) {
+		return err
+	}
+	draft := safefile.DraftBeside(to)
+	err := inOrder(
+		func() error { return treeCopy{keepLinks: true, keepOwner: true}.run(from, draft) },
+		func() error { return rename(draft, to) },
+		func() error { return safefile.SyncDir(filepath.Dir(draft)) },
+		func() error { return safefile.RemoveAll(from) },
+	)
+	return errors.Join(err, safefile.RemoveAll(draft))
 }
 
 func rename(from, to string) error {

@@ -37,7 +37,7 @@ func parse(text, separator string) *document {
 		switch last := len(current.entries) - 1; {
 		case len(bare) > 2 && bare[0] == '[' && bare[len(bare)-1] == ']':
 			current.trim()
-			current, indent = doc.ensure(bare[1:len(bare)-1]), -1
+			current, indent = doc.open(bare[1:len(bare)-1]), -1
 		case bare == "" && last < 0:
 		case bare == "" || bare[0] == '#' || bare[0] == ';':
 			current.entries = append(current.entries, entry{text: line})
@@ -51,6 +51,14 @@ func parse(text, separator string) *document {
 	}
 	current.trim()
 	return doc
+}
+
+// open returns the section that a heading starts. A repeated heading, as of WireGuard's peers, stays as a line of the first.
+func (d *document) open(name string) *section {
+	if earlier := d.find(name); earlier != nil {
+		earlier.entries = append(earlier.entries, entry{}, entry{text: "[" + name + "]"})
+	}
+	return d.ensure(name)
 }
 
 func (d *document) parseOption(line string) (entry, bool) {

@@ -21,3 +21,12 @@ func FuzzRewritingKeepsTheOptions(f *testing.F) {
 		}
 	})
 }
+
+func TestARepeatedHeadingStays(t *testing.T) {
+	const peers = "[Peer]\nKey = a\n\n[Peer]\nKey = b\n"
+	doc := parse("[Interface]\nPort = 1\n\n"+peers, "=")
+	_, err := doc.update(value.DictOf("Interface", value.DictOf("Port", 2)), false)
+	if got := doc.String(); got != "[Interface]\nPort = 2\n\n"+peers || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
