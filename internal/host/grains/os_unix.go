@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"brine/internal/lang/value"
@@ -124,19 +123,12 @@ func withRelease(grains *value.Dict, version, fingerName string) *value.Dict {
 	if version == "" {
 		return grains
 	}
-	parts := value.NewList()
-	for part := range strings.SplitSeq(version, ".") {
-		if number, err := strconv.Atoi(part); err == nil {
-			parts.Append(number)
-		} else {
-			parts.Append(part)
-		}
-	}
-	grains.Set("osrelease_info", value.Tuple(parts.Items))
-	if major, ok := parts.Items[0].(int); ok {
+	parts := VersionParts(version)
+	grains.Set("osrelease_info", value.Tuple(parts))
+	if major, ok := parts[0].(int); ok {
 		grains.Set("osmajorrelease", major)
 	}
-	grains.Set("osfinger", fingerName+"-"+value.Str(parts.Items[0]))
+	grains.Set("osfinger", fingerName+"-"+value.Str(parts[0]))
 	return grains
 }
 

@@ -115,7 +115,16 @@ func (s Source) request(ctx context.Context, env *call.Env, method, etag string)
 	if etag != "" {
 		request.Header.Set("If-None-Match", etag)
 	}
-	return client.Do(request)
+	return Send(client, request, s.Address)
+}
+
+// Send makes a request. Its error names address in place of the request's own, whose user or query may be a token.
+func Send(client *http.Client, request *http.Request, address string) (*http.Response, error) {
+	response, err := client.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		failed.URL = Redact(address)
+	}
+	return response, err
 }
 
 func (s Source) isServed(ctx context.Context, env *call.Env) bool {

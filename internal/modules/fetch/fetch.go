@@ -46,11 +46,12 @@ func IsRemote(address string) bool {
 	return found && scheme != "salt" && scheme != "file" && !strings.Contains(scheme, "/")
 }
 
-// Redact returns an address without its password, for a message.
+// Redact returns an address without its credentials, for a message. The address need not be valid.
 func Redact(address string) string {
-	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
-		parsed.User = url.User("redacted")
-		return parsed.String()
+	scheme, rest, _ := strings.Cut(address, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	if at := strings.LastIndexByte(host, '@'); at >= 0 && scheme != "salt" {
+		return scheme + "://redacted" + rest[at:]
 	}
 	return address
 }

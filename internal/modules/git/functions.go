@@ -8,12 +8,12 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"brine/internal/call"
+	"brine/internal/host/grains"
 	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/bind"
@@ -115,6 +115,10 @@ type OnRevision struct {
 
 // Run implements call.Function.
 func (a OnRevision) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	// Trees ask rev_parse for such as --show-toplevel in place of a revision.
+	if err := call.Operands(a.Rev); err != nil && env.Function != "git.rev_parse" {
+		return nil, err
+	}
 	return Plain{a.Folder, a.Options}.with(ctx, env, a.Rev)
 }
 
@@ -130,6 +134,10 @@ type Switch struct {
 
 // Run implements call.Function.
 func (a Switch) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	// A lone dash is the previous branch.
+	if err := call.Operands(a.Rev); err != nil && a.Rev != "-" {
+		return nil, err
+	}
 	if a.Force {
 		a.Opts = append(Words{"--force"}, a.Opts...)
 	}
@@ -231,6 +239,9 @@ type Revision struct {
 
 // Run implements call.Function.
 func (a Revision) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if err := call.Operands(a.Rev); err != nil {
+		return nil, err
+	}
 	args := []string{"rev-parse"}
 	if env.Function == "git.describe" {
 		args = []string{"describe", "--always"}
@@ -351,13 +362,5 @@ func (a Version) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if _, problem := fmt.Sscanf(said, "git version %s", &version); problem != nil || !a.Versioninfo {
 		return version, errors.Join(err, problem)
 	}
-	parts := value.NewList()
-	for part := range strings.SplitSeq(version, ".") {
-		if number, err := strconv.Atoi(part); err == nil {
-			parts.Append(number)
-		} else {
-			parts.Append(part)
-		}
-	}
-	return parts, nil
+	return value.NewList(grains.VersionParts(version)...), nil
 }

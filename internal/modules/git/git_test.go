@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"brine/internal/call"
+	"brine/internal/host/process"
+	"brine/internal/lang/value"
 	"brine/internal/modules/statetest"
 )
 
@@ -55,6 +57,10 @@ func TestCredentialsAreHidden(t *testing.T) {
 	if got := redact(address); got != "https://<redacted>@box.test/a@b" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
+	said := process.Output{Code: 128, Stderr: "fatal: could not read Password for 'https://hunter2@box.test': terminal prompts disabled"}
+	if err := failure([]string{"fetch", "origin"}, said); strings.Contains(err.Error(), "hunter2") {
+		t.Error(err)
+	}
 	if _, err := (Access{HTTPSUser: "ann"}).address("http://box.test/a"); err == nil {
 		t.Error("credentials would go over plain HTTP")
 	}
@@ -68,7 +74,7 @@ func TestAPlanChecksAHostsKeyAndDoesNotStoreIt(t *testing.T) {
 	machine.Shell(repositories + `ssh-keygen -qN '' -t ed25519 -f key; ssh-keygen -qN '' -t ed25519 -f host; mkdir -p /run/sshd
 echo "UserKnownHostsFile $T/known" >/etc/ssh/ssh_config
 /usr/sbin/sshd -f /dev/null -h $T/host -oListenAddress=127.0.0.1 -oAuthorizedKeysFile=$T/key.pub -oStrictModes=no -oUsePAM=yes
-for try in $(seq 50); do ssh-keyscan 127.0.0.1 | grep -q . && break; sleep .1; done`)
+for try in $(seq 600); do ssh-keyscan 127.0.0.1 | grep -q . && break; sleep .1; done`)
 	const args = "{name: 'root@127.0.0.1:$T/origin', target: $T/diverged, identity: $T/key, force_reset: true}"
 	if plan, err := machine.Plan("git.latest", machine.Args(args), true); err != nil || plan.Apply == nil {
 		t.Fatalf("got %v, %v", plan, err)
@@ -81,4 +87,18 @@ for try in $(seq 50); do ssh-keyscan 127.0.0.1 | grep -q . && break; sleep .1; d
 	if _, err := machine.Plan("git.latest", machine.Args(args), true); err == nil || !strings.Contains(err.Error(), "Host key verification failed") {
 		t.Errorf("a changed key gave %v", err)
 	}
+}
+
+func TestARevisionIsNoOption(t *testing.T) {
+	machine := statetest.New(t, call.NewRegistry(Register))
+	machine.Shell(repositories)
+	for function, operand := range map[string]string{
+		"git.checkout": "--force", "git.diff": "--output=file", "git.merge": "--abort", "git.branch": "-D", "git.describe": "--dirty",
+	} {
+		_, err := machine.Env().Call(t.Context(), function, []value.Value{machine.Dir + "/edited", operand}, nil)
+		if err == nil || !strings.Contains(err.Error(), "dash") {
+			t.Errorf("%s gave %v", function, err)
+		}
+	}
+	machine.Shell("grep -qx edit edited/file")
 }

@@ -85,6 +85,9 @@ type Named struct {
 
 // Run implements call.Function.
 func (a Named) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if err := call.Operands(a.Name); err != nil {
+		return nil, err
+	}
 	if env.Function == "git.branch" {
 		_, err := Plain{a.Folder, a.Options}.with(ctx, env, a.Name)
 		return true, err
@@ -112,6 +115,9 @@ type Diff struct {
 
 // Run implements call.Function.
 func (a Diff) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if err := call.Operands(a.Item1, a.Item2); err != nil {
+		return nil, err
+	}
 	if a.Cached {
 		a.Opts = append(a.Opts, "--cached")
 	}

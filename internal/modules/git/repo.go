@@ -9,7 +9,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/kballard/go-shellquote"
 
@@ -57,14 +59,11 @@ func (a Access) address(remote string) (string, error) {
 	return parsed.String(), nil
 }
 
-// redact hides the credentials of an HTTP address, where even a user name may be a token.
-func redact(address string) string {
-	scheme, rest, _ := strings.Cut(address, "://")
-	host, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndex(host, "@"); at >= 0 && strings.HasPrefix(scheme, "http") {
-		return scheme + "://<redacted>" + rest[at:]
-	}
-	return address
+var credentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(https?://)[^/\s]*@`) })
+
+// redact hides the credentials of each HTTP address in a text. Even a user name may be a token.
+func redact(text string) string {
+	return credentials().ReplaceAllString(text, "${1}<redacted>@")
 }
 
 // repo runs git in one folder.
@@ -136,12 +135,7 @@ func (r repo) privateCopy(ctx context.Context, address string, command process.C
 
 func failure(args []string, output process.Output) error {
 	said := strings.TrimSpace(cmp.Or(output.Stderr, output.Stdout))
-	for _, arg := range args {
-		if hidden := redact(arg); hidden != arg {
-			said = strings.ReplaceAll(said, arg, hidden)
-		}
-	}
-	return fmt.Errorf("git %s exited with %d: %s", args[0], output.Code, said)
+	return fmt.Errorf("git %s exited with %d: %s", args[0], output.Code, redact(said))
 }
 
 // run returns the output of a command that must succeed.

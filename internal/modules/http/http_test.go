@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -53,5 +54,15 @@ func TestWaitingTriesAgain(t *testing.T) {
 	}
 	if _, err := machine.Apply("http.wait_for_successful_query", args); err != nil || requests.Load() != 4 {
 		t.Errorf("after %d requests: %v", requests.Load(), err)
+	}
+}
+
+func TestAFailureHidesTheParameters(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer server.Close()
+	machine := statetest.New(t, call.NewRegistry(Register))
+	said := machine.Refuses("http.query", "{name: '"+server.URL+"', status: 200, params: {token: hunter2}}", server.URL)
+	if strings.Contains(said, "hunter2") {
+		t.Error(said)
 	}
 }

@@ -159,7 +159,7 @@ func (r Request) send(ctx context.Context, env *call.Env) (answer, error) {
 	if err := errors.Join(requestErr, err); err != nil {
 		return answer{}, err
 	}
-	response, err := client.Do(request)
+	response, err := fetch.Send(client, request, r.Name)
 	if err != nil {
 		return answer{}, err
 	}

@@ -244,6 +244,9 @@ func (a Mounted) lacking(have entry, newOptions []string) []string {
 		case key == "size" && a.Fstype == "tmpfs" && kibibytes(setting) > 0:
 			differs = !slices.Contains(shown, fmt.Sprintf("size=%dk", kibibytes(setting)))
 		}
+		if key == "password" || key == "pass" {
+			option = key
+		}
 		if differs {
 			lacking = append(lacking, option)
 		}

@@ -14,6 +14,7 @@ func TestOnlyAKnownDifferenceCausesARemount(t *testing.T) {
 		{options: "defaults,nofail,x-systemd.automount,size=1G,mode=0755,exec"},
 		{options: "size=2G,ro,suid,nosuid", want: "ro,size=2G,suid"},
 		{options: "mode=700,uid=0,nofail", newOptions: []string{"mode=700", "nofail"}, want: "mode=700"},
+		{options: "password=hunter2", newOptions: []string{"password=hunter2"}, want: "password"},
 	} {
 		state := Mounted{Spec: Spec{Fstype: "tmpfs", Opts: strings.Split(each.options, ",")}}
 		if got := strings.Join(state.lacking(have, each.newOptions), ","); got != each.want {
