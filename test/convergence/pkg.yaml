@@ -21,6 +21,15 @@ cases:
   - {state: pkg.uptodate, system: true, setup: *repository, args: {name: all}, check: *upgraded}
   - {state: pkg.removed, system: true, setup: *repository, args: {name: tiny}, differs: [tiny], check: '! dpkg -s tiny'}
   - {state: pkg.purged, system: true, setup: *repository, args: {name: tiny}, check: '! dpkg -s tiny'}
+  - state: pkg.removed
+    system: true
+    setup: |
+      mkdir -p -m 755 tiny/DEBIAN
+      printf 'Package: tiny\nVersion: 1\nArchitecture: all\nMaintainer: x\nDescription: x\n' >tiny/DEBIAN/control
+      dpkg-deb -Zgzip -b tiny; dpkg --unpack tiny.deb
+    args: {name: tiny}
+    differs: [tiny]
+    check: '! dpkg -s tiny'
   - {state: pkg.held, system: true, args: {name: bash}, check: apt-mark showhold | grep -qx bash}
   - {state: pkg.unheld, system: true, setup: apt-mark hold bash, args: {name: bash}, check: '! apt-mark showhold | grep -qx bash'}
   - state: pkgrepo.managed

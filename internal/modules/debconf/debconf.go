@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/process"
 	"brine/internal/lang/value"
 	"brine/internal/modules/fetch"
@@ -74,7 +75,7 @@ type SetState struct {
 func (a SetState) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	current, err := selections(ctx, env)
 	if err != nil {
-		return call.Plan{}, err
+		return call.CannotLook(err)
 	}
 	var pending []answer
 	predicted, changes := &value.Dict{}, &value.Dict{}
@@ -131,7 +132,7 @@ func (a SetFile) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return true, load(ctx, env, text)
+	return true, load(ctx, env, linefile.Join(linefile.Split(text)))
 }
 
 // SetFileState loads answers from a file on every run. It reports no changes.

@@ -4,6 +4,7 @@ package gem
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"brine/internal/call"
@@ -36,22 +37,25 @@ func (r Ruby) run(ctx context.Context, env *call.Env, args ...string) (string, e
 	return strings.TrimSpace(output.Stdout), err
 }
 
+// act runs a command on some gems, whose names are separated by spaces.
+func (r Ruby) act(ctx context.Context, env *call.Env, gems string, args ...string) (string, error) {
+	names := strings.Fields(gems)
+	// What follows "--" would go to the gems' builds.
+	if err := call.Operands(names...); err != nil {
+		return "", err
+	}
+	return r.run(ctx, env, append(args, names...)...)
+}
+
 // has asks gem whether a gem is installed. Until an earlier state has brought gem or the user, none is.
 func (r Ruby) has(ctx context.Context, env *call.Env, name, version string) bool {
 	_, err := r.run(ctx, env, "list", "--local", "--installed", "--exact", name, "--version", cmp.Or(version, ">= 0.a"))
 	return err == nil
 }
 
-func plan(env *call.Env, action call.Function, name, done string) call.Plan {
-	return call.Plan{
-		Comment: "The gem " + name + " would have been " + strings.ToLower(done),
-		Apply: func(ctx context.Context) (call.Report, error) {
-			if _, err := action.Run(ctx, env); err != nil {
-				return call.Report{}, err
-			}
-			return call.Report{Comment: "Gem was successfully " + strings.ToLower(done), Changes: value.DictOf(name, done)}, nil
-		},
-	}
+func plan(name, done string, do func(context.Context) error) (call.Plan, error) {
+	verb := strings.ToLower(done)
+	return call.Pending("The gem "+name+" would have been "+verb, "Gem was successfully "+verb, value.DictOf(name, done), do)
 }
 
 // Installed installs a gem.
@@ -75,7 +79,7 @@ type Installed struct {
 
 // Run implements call.Function.
 func (a Installed) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	args := append([]string{"install"}, strings.Fields(a.Name)...)
+	args := []string{"install"}
 	for option, text := range map[string]string{"--version": a.Version, "--http-proxy": a.Proxy, "--source": a.Source} {
 		if text != "" {
 			args = append(args, option, text)
@@ -92,7 +96,7 @@ func (a Installed) Run(ctx context.Context, env *call.Env) (value.Value, error) 
 	if a.PreReleases {
 		args = append(args, "--prerelease")
 	}
-	return a.run(ctx, env, args...)
+	return a.act(ctx, env, a.Name, args...)
 }
 
 // Plan implements call.State.
@@ -100,7 +104,10 @@ func (a Installed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if a.has(ctx, env, a.Name, a.Version) {
 		return call.Unchanged("Gem is already installed.")
 	}
-	return plan(env, a, a.Name, "Installed"), nil
+	return plan(a.Name, "Installed", func(ctx context.Context) error {
+		_, err := a.Run(ctx, env)
+		return err
+	})
 }
 
 // Removed removes every version of a gem.
@@ -112,15 +119,25 @@ type Removed struct {
 
 // Run implements call.Function.
 func (a Removed) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return a.run(ctx, env, append([]string{"uninstall", "--all", "--executables", "--abort-on-dependent"}, strings.Fields(a.Name)...)...)
+	return a.act(ctx, env, a.Name, "uninstall", "--all", "--executables", "--abort-on-dependent")
 }
 
 // Plan implements call.State.
 func (a Removed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
-	if gems, err := (List{Ruby: a.Ruby}).gems(ctx, env); err != nil || !gems.Has(a.Name) {
-		return call.Plan{Comment: "Gem is not installed."}, err
+	switch gems, err := (List{Ruby: a.Ruby}).gems(ctx, env); {
+	case err != nil:
+		return call.CannotLook(err)
+	case !gems.Has(a.Name):
+		return call.Unchanged("Gem is not installed.")
 	}
-	return plan(env, a, a.Name, "Removed"), nil
+	return plan(a.Name, "Removed", func(ctx context.Context) error {
+		said, err := a.Run(ctx, env)
+		// gem exits with 0 when it declines to remove one of Ruby's own.
+		if err == nil && a.has(ctx, env, a.Name, "") {
+			return fmt.Errorf("the gem %s is still installed: %s", a.Name, said)
+		}
+		return err
+	})
 }
 
 // Update upgrades gems.
@@ -128,7 +145,7 @@ type Update Removed
 
 // Run implements call.Function.
 func (a Update) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return a.run(ctx, env, append([]string{"update"}, strings.Fields(a.Name)...)...)
+	return a.act(ctx, env, a.Name, "update")
 }
 
 // List returns the versions of each installed gem.

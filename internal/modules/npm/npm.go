@@ -160,8 +160,11 @@ func (a Removed) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 
 // Plan implements call.State.
 func (a Removed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
-	if installed, err := a.packages(ctx, env); !installed.Has(a.Name) {
-		return call.Plan{Comment: "Package '" + a.Name + "' is not installed"}, err
+	switch installed, err := a.packages(ctx, env); {
+	case err != nil:
+		return call.CannotLook(err)
+	case !installed.Has(a.Name):
+		return call.Unchanged("Package '" + a.Name + "' is not installed")
 	}
 	return call.Plan{
 		Comment: "Package '" + a.Name + "' is set to be removed",

@@ -3,6 +3,7 @@ package pip
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -58,13 +59,7 @@ func report(output process.Output, err error) (value.Value, error) {
 	if err != nil && output.Code == 0 {
 		return nil, err
 	}
-	answer := value.DictOf(
-		"pid", output.PID,
-		"retcode", output.Code,
-		"stdout", strings.TrimSpace(output.Stdout),
-		"stderr", strings.TrimSpace(output.Stderr),
-	)
-	return job.Result{Value: answer, Retcode: output.Code}, nil
+	return job.Result{Value: output.Describe(), Retcode: output.Code}, nil
 }
 
 type listKey struct{ place string }
@@ -153,18 +148,28 @@ type Removed struct {
 
 // Plan implements call.State.
 func (a Removed) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
-	if packages, err := a.Packages(ctx, env, ""); versionOf(a.Name, packages) == "" {
-		return call.Plan{Comment: "Package is not installed."}, err
+	switch packages, err := a.Packages(ctx, env, ""); {
+	case err != nil:
+		return call.CannotLook(err)
+	case versionOf(a.Name, packages) == "":
+		return call.Unchanged("Package is not installed.")
 	}
-	return call.Plan{
-		Comment: "Package " + a.Name + " is set to be removed",
-		Apply: func(ctx context.Context) (call.Report, error) {
-			if _, err := a.uninstall(ctx, env, a.Name); err != nil {
-				return call.Report{}, err
-			}
-			return call.Report{Comment: "Package was successfully removed.", Changes: value.DictOf(a.Name, "Removed")}, nil
-		},
-	}, nil
+	remove := func(ctx context.Context) error { return a.remove(ctx, env) }
+	return call.Pending("Package "+a.Name+" is set to be removed", "Package was successfully removed.", value.DictOf(a.Name, "Removed"), remove)
+}
+
+// remove looks again afterwards: pip exits with 0 when it leaves a package that is outside its environment.
+func (a Removed) remove(ctx context.Context, env *call.Env) error {
+	output, err := a.uninstall(ctx, env, a.Name)
+	if err != nil {
+		return err
+	}
+	env.Changed()
+	packages, err := a.Packages(ctx, env, "")
+	if versionOf(a.Name, packages) != "" {
+		return fmt.Errorf("the package %s is still installed: %s", a.Name, strings.TrimSpace(output.Stdout))
+	}
+	return err
 }
 
 // canonical spells a name as pip compares it.

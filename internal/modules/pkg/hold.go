@@ -40,7 +40,9 @@ func (s *system) setHolds(ctx context.Context, names []string, held bool) (*valu
 		return changes, err
 	}
 	s.env.Changed()
-	if wrong, err := s.wronglyHeld(ctx, names, held); err == nil && len(wrong) > 0 {
+	if wrong, err := s.wronglyHeld(ctx, names, held); err != nil {
+		return changes, err
+	} else if len(wrong) > 0 {
 		return changes, fmt.Errorf("the hold on %s could not be changed", strings.Join(wrong, ", "))
 	}
 	free := ""

@@ -90,3 +90,17 @@ func TestOtherManagers(t *testing.T) {
 		})
 	}
 }
+
+func TestRepositoryFilesAreNotLost(t *testing.T) {
+	if !statetest.InThrowaway(t) {
+		return
+	}
+	machine := statetest.New(t, call.NewRegistry(pkg.Register))
+	machine.Shell(`mkdir -p /etc/yum.repos.d
+printf '\357\273\277[tiny]\r\nname=tiny\r\nbaseurl=file:/a\r\n' >/etc/yum.repos.d/tiny.repo
+printf '\357\273\277deb file:/a stable main\r\n' >/etc/apt/sources.list`)
+	machine.Refuses("pkgrepo.managed", "{name: 'deb file:/b stable main', clean_file: true, refresh: false}", `needs "file"`)
+	machine.Settled("pkgrepo.managed", "{name: 'deb file:/a stable main'}")
+	machine.Config.Values.Set("providers", value.DictOf("pkg", "yumpkg"))
+	machine.Settled("pkgrepo.managed", "{name: tiny, baseurl: 'file:/a'}")
+}

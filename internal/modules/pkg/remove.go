@@ -74,10 +74,12 @@ func (a Removed) plan(ctx context.Context, env *call.Env, purge bool) (call.Plan
 		Comment: fmt.Sprintf("The following packages will be %s: %s.", done, strings.Join(predicted.Names(), ", ")),
 		Changes: predicted,
 		Apply: func(ctx context.Context) (call.Report, error) {
-			residue := machine.inventory.Residue
+			before := machine.inventory
 			changes, err := machine.change(ctx, func() error { return machine.manager.Remove(ctx, targets, purge, machine.options) })
-			if purge && residue != nil {
-				changes = value.DictOf("removed", difference(residue, machine.inventory.Residue), "installed", changes)
+			if purge && before.Residue != nil {
+				changes = value.DictOf("removed", difference(before.Residue, machine.inventory.Residue), "installed", changes)
+			} else if err == nil {
+				changes.Update(difference(before.Unfinished, machine.inventory.Unfinished))
 			}
 			if left := machine.present(wishes, purge); err == nil && len(left) > 0 {
 				err = fmt.Errorf("the package %s is still there", left[0].Name)
@@ -89,12 +91,12 @@ func (a Removed) plan(ctx context.Context, env *call.Env, purge bool) (call.Plan
 
 // present returns what there is to remove of the wishes.
 func (s *system) present(wishes []wish, purge bool) []manager.Target {
-	tables := []map[string][]string{s.inventory.Versions}
+	remains := s.inventory.Unfinished
 	if purge {
-		tables = append(tables, s.inventory.Residue)
+		remains = s.inventory.Residue
 	}
 	var targets []manager.Target
-	for _, table := range tables {
+	for _, table := range []map[string][]string{s.inventory.Versions, remains} {
 		for _, wanted := range wishes {
 			for _, name := range expand(wanted.name, table) {
 				for _, version := range s.matching(table[name], wanted.constraint) {

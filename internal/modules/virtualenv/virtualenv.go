@@ -57,13 +57,13 @@ func (a Create) create(ctx context.Context, env *call.Env) (process.Output, erro
 			args = append(args, option)
 		}
 	}
-	return env.SucceedAs(ctx, a.User, process.Command{Args: append(args, a.Path)})
+	return env.SucceedAs(ctx, a.User, process.Command{Args: append(args, "--", a.Path)})
 }
 
 // Run implements call.Function.
 func (a Create) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	output, err := a.create(ctx, env)
-	return value.DictOf("pid", output.PID, "retcode", output.Code, "stdout", output.Stdout, "stderr", output.Stderr), err
+	return output.Describe(), err
 }
 
 // Managed ensures that a virtual environment exists, with packages in it.

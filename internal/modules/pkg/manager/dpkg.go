@@ -45,7 +45,7 @@ func parseDpkgEntry(paragraph string) dpkgEntry {
 func parseDpkgStatus(text string) *Inventory {
 	inventory := newInventory()
 	inventory.Residue, inventory.Selections = map[string][]string{}, make(map[string]string, 1024)
-	inventory.NativeSuffixes = []string{":all"}
+	inventory.Unfinished, inventory.NativeSuffixes = map[string][]string{}, []string{":all"}
 	entries := make([]dpkgEntry, 0, 1024)
 	native := ""
 	for paragraph := range strings.SplitSeq(text, "\n\n") {
@@ -66,8 +66,10 @@ func parseDpkgStatus(text string) *Inventory {
 		case "installed", "triggers-awaited", "triggers-pending":
 			inventory.add(entry.name, entry.version, strings.Split(entry.provides, ","))
 		case "not-installed":
-		default:
+		case "config-files":
 			inventory.Residue[entry.name] = []string{entry.version}
+		default:
+			inventory.Residue[entry.name], inventory.Unfinished[entry.name] = []string{entry.version}, []string{entry.version}
 		}
 	}
 	return inventory

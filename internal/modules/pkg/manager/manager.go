@@ -76,6 +76,8 @@ type Inventory struct {
 	// of each package. Both are nil unless the manager is apt.
 	Residue    map[string][]string
 	Selections map[string]string
+	// Unfinished is the part of Residue that dpkg stopped installing or removing midway.
+	Unfinished map[string][]string
 	// NativeSuffixes are the endings of a name that only say that it is for this machine's architecture.
 	NativeSuffixes []string
 }

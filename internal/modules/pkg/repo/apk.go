@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/host/linefile"
 	"brine/internal/lang/value"
 )
 
@@ -40,7 +41,7 @@ func (s apkStore) put(state Managed) (edit, error) {
 		return edit{}, err
 	}
 	lines, err := readLines(apkRepositories)
-	return edit{files: map[string]string{apkRepositories: joinLines(append(lines, state.Name))}}, err
+	return edit{files: map[string]string{apkRepositories: linefile.Join(append(lines, state.Name))}}, err
 }
 
 func (s apkStore) drop(name string) (edit, error) {
@@ -49,5 +50,5 @@ func (s apkStore) drop(name string) (edit, error) {
 	}
 	lines, err := readLines(apkRepositories)
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == name })
-	return edit{files: map[string]string{apkRepositories: cmp.Or(joinLines(lines), "\n")}}, err
+	return edit{files: map[string]string{apkRepositories: cmp.Or(linefile.Join(lines), "\n")}}, err
 }

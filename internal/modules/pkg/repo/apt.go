@@ -3,12 +3,14 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/value"
 )
@@ -203,6 +205,10 @@ func (a aptStore) put(state Managed) (edit, error) {
 	if strings.HasPrefix(state.Name, "ppa:") {
 		return ppaEdit(state.Name, state.enabled()), nil
 	}
+	if state.CleanFile && state.File == "" {
+		return edit{}, errors.New(`"clean_file" needs "file"`)
+	}
+	state.File = cmp.Or(state.File, sourcesList)
 	wanted, err := wantedSource(state)
 	if err == nil {
 		err = state.check()
@@ -245,7 +251,7 @@ func (a aptStore) put(state Managed) (edit, error) {
 	}
 	if len(found) > 0 && (!state.CleanFile || found[0].file != state.File) {
 		files[found[0].file][found[0].index] = wanted.String()
-		change.files[found[0].file] = joinLines(files[found[0].file])
+		change.files[found[0].file] = linefile.Join(files[found[0].file])
 		return change, nil
 	}
 	if isDeb822(state.File) {
@@ -255,7 +261,7 @@ func (a aptStore) put(state Managed) (edit, error) {
 	if !state.CleanFile {
 		kept, err = readLines(state.File)
 	}
-	change.files[state.File] = joinLines(append(kept, wanted.String()))
+	change.files[state.File] = linefile.Join(append(kept, wanted.String()))
 	return change, err
 }
 
@@ -299,7 +305,7 @@ func (a aptStore) drop(name string) (edit, error) {
 		if lines[source.index] = source.String(); len(source.comps) == 0 || len(unwanted.comps) == 0 {
 			lines = slices.Delete(lines, source.index, source.index+1)
 		}
-		files[source.file], change.files[source.file] = lines, joinLines(lines)
+		files[source.file], change.files[source.file] = lines, linefile.Join(lines)
 		if source.file == sourcesList && len(lines) == 0 {
 			change.files[sourcesList] = "\n"
 		}

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"brine/internal/host/linefile"
 	"cmp"
 	"maps"
 	"slices"
@@ -87,7 +88,7 @@ func (s stanza) sources(file string, index int) (sources []aptSource) {
 func parseStanzas(file string, lines []string) (sources []aptSource) {
 	start := 0
 	for end := range len(lines) + 1 {
-		if end == len(lines) || strings.TrimRight(lines[end], "\r") == "" {
+		if end == len(lines) || lines[end] == "" {
 			sources = append(sources, stanza(lines[start:end]).sources(file, start)...)
 			start = end + 1
 		}
@@ -146,7 +147,7 @@ func rewriteStanzas(files map[string][]string, comps []string, pick func(aptSour
 				break
 			}
 			files[path] = sources[at].rewrite(files[path], comps, change)
-			texts[path] = joinLines(files[path])
+			texts[path] = linefile.Join(files[path])
 		}
 	}
 	return texts
@@ -191,5 +192,5 @@ func putInStanza(wanted aptSource, found []aptSource, files map[string][]string)
 	}
 	lines := held.rewrite(files[held.file], comps, change)
 	sources := slices.DeleteFunc(parseStanzas(held.file, lines), func(source aptSource) bool { return source.disabled || !wanted.overlaps(source) })
-	return map[string]string{held.file: joinLines(lines)}, sources[0]
+	return map[string]string{held.file: linefile.Join(lines)}, sources[0]
 }

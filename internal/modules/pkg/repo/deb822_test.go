@@ -1,8 +1,8 @@
 package repo
 
 import (
+	"brine/internal/host/linefile"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -17,7 +17,7 @@ func FuzzRemovingASourceKeepsTheOthers(f *testing.F) {
 			}
 			return slices.Compact(slices.Sorted(slices.Values(lines)))
 		}
-		files := map[string][]string{path: strings.Split(text, "\n")}
+		files := map[string][]string{path: linefile.Split(text)}
 		before := parseStanzas(path, files[path])
 		if len(before) == 0 || len(before) > 100 {
 			return

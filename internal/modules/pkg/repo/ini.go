@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/host/linefile"
 	"brine/internal/lang/value"
 )
 
@@ -174,7 +175,7 @@ func (s iniStore) put(state Managed) (edit, error) {
 	if !changed {
 		return edit{}, nil
 	}
-	change := edit{after: target.describe(), files: map[string]string{target.file: joinLines(target.lines)}}
+	change := edit{after: target.describe(), files: map[string]string{target.file: linefile.Join(target.lines)}}
 	if s.zypper && state.GPGAutoImport {
 		change.command = []string{"zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", "--", state.Name}
 	}
@@ -190,5 +191,5 @@ func (s iniStore) drop(name string) (edit, error) {
 	if !slices.ContainsFunc(lines, func(line string) bool { return !isRemark(line) }) {
 		lines = nil
 	}
-	return edit{files: map[string]string{found.file: joinLines(lines)}}, nil
+	return edit{files: map[string]string{found.file: linefile.Join(lines)}}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/host/linefile"
 	"brine/internal/host/safefile"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
@@ -85,21 +86,8 @@ func write(path, text string) error {
 
 // readLines returns the lines of a file, or none if it is missing.
 func readLines(path string) ([]string, error) {
-	text, err := safefile.ReadText(path)
-	if text == "" {
-		if safefile.IsMissing(err) {
-			err = nil
-		}
-		return nil, err
-	}
-	return strings.Split(strings.TrimSuffix(text, "\n"), "\n"), err
-}
-
-func joinLines(lines []string) string {
-	if len(lines) == 0 {
-		return ""
-	}
-	return strings.Join(lines, "\n") + "\n"
+	file, err := linefile.Read(path)
+	return file.Lines, err
 }
 
 func storeFor(env *call.Env) (store, error) {
@@ -136,9 +124,9 @@ type Managed struct {
 	Disabled value.Value `salt:"disabled"`
 	// Comments go after the line with apt, and otherwise into a new repository's section.
 	Comments []string `salt:"comments"`
-	// File is where a new line goes (apt).
-	File string `salt:"file" default:"/etc/apt/sources.list"`
-	// CleanFile leaves nothing else in that file when the repository changes (apt).
+	// File is where a new line goes, by default /etc/apt/sources.list (apt).
+	File string `salt:"file"`
+	// CleanFile leaves nothing else in `file`, which must be given, when the repository changes (apt).
 	CleanFile bool `salt:"clean_file"`
 	// Dist replaces the line's distribution (apt).
 	Dist string `salt:"dist"`
@@ -268,11 +256,7 @@ type Modify struct{ Managed }
 
 // Run implements call.Function.
 func (a Modify) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	plan, err := a.Plan(ctx, env)
-	if err == nil {
-		_, err = call.Execute(ctx, plan)
-	}
-	if err != nil {
+	if _, err := call.Ensure(ctx, env, a); err != nil {
 		return nil, err
 	}
 	description, err := Get{Name: a.Name}.Run(ctx, env)
