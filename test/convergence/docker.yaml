@@ -39,7 +39,7 @@ cases:
     system: true
     env: *env
     setup: *setup
-    args: {name: web, tag: 2, build: $T}
+    args: {name: web, tag: 2, build: $T, buildargs: {PATH: /opt/app/bin, TOKEN: secret}}
     check: ./api images/web:2/json
   - state: docker_image.absent
     fakes: [docker]

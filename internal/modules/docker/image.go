@@ -50,11 +50,14 @@ func (a ImagePresent) obtain(ctx context.Context, daemon engine, reference strin
 		if !filepath.IsAbs(a.Dockerfile) {
 			a.Dockerfile = filepath.Join(a.Build, cmp.Or(a.Dockerfile, "Dockerfile"))
 		}
-		// An argument may be a secret, so its value travels in the environment.
-		for name := range a.BuildArgs {
-			command.Args = append(command.Args, "--build-arg="+name)
+		// An argument may be a secret, so its value travels in the environment, unless the program itself would heed it there.
+		for _, pair := range a.BuildArgs.joined("=") {
+			if name, _, _ := strings.Cut(pair, "="); name != "PATH" && name != "HOME" && !strings.HasPrefix(name, "DOCKER_") {
+				command.Env, pair = append(command.Env, pair), name
+			}
+			command.Args = append(command.Args, "--build-arg="+pair)
 		}
-		command.Args, command.Env = append(command.Args, "--file="+a.Dockerfile, "--", a.Build), a.BuildArgs.joined("=")
+		command.Args = append(command.Args, "--file="+a.Dockerfile, "--", a.Build)
 	}
 	if a.Load != "" {
 		command.Args = []string{"load", "--quiet", "--input=" + a.Load}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"brine/internal/call"
 	"brine/internal/host/process"
 	"brine/internal/lang/value"
@@ -68,10 +70,25 @@ type list struct {
 }
 
 // words reduces a rich rule to what it says, since firewalld lists one with its own quotes and order.
+// Each attribute is named after its element, so that a source is never taken for a destination.
 func words(entry string) string {
-	parts := strings.Fields(strings.NewReplacer(`"`, "", `'`, "", "NOT ", "not ").Replace(entry))
+	parts, err := shellquote.Split(entry)
+	if err != nil {
+		return entry
+	}
+	element := ""
+	for i, part := range parts {
+		switch {
+		case strings.EqualFold(part, "not"):
+			parts[i] = element + " not"
+		case strings.Contains(part, "=") || part == "limit":
+			parts[i] = element + " " + part
+		default:
+			element = part
+		}
+	}
 	slices.Sort(parts)
-	return strings.Join(parts, " ")
+	return strings.Join(parts, "\n")
 }
 
 func (e *edit) held(ctx context.Context, item string) ([]string, error) {

@@ -11,17 +11,16 @@ import (
 	"brine/internal/lang/value"
 )
 
-// targetOptions are options of the targets in iptables-extensions(8), which must follow the jump.
-const targetOptions = "add-set del-set map-set exist timeout checksum-fill clamp-mss-to-pmtu clustermac hashmode hash-init local-node total-nodes new " +
-	"ctevents expevents helper notrack zone ctmask nfmask mask ecn-tcp-remove gateway label on-ip on-port persistent random random-fully nodst " +
-	"reject-with restore restore-mark save-mark selctx strip-options to tproxy-mark type src-pfx dst-pfx ttl-set ttl-dec ttl-inc ttl " +
-	"rateest-name rateest-interval rateest-ewmalog addr delude honeypot prefix reset reuse shift static tarpit tname"
-
-func followsJump(option string) bool {
-	family, _, compound := strings.Cut(option, "-")
-	return compound && slices.Contains(strings.Fields("log nflog ulog queue set to and or xor hmark led"), family) ||
-		slices.Contains(strings.Fields(targetOptions+" hl-set hl-dec hl-inc"), option)
-}
+// These are the options of the targets in iptables-extensions(8) and xtables-addons(8), which must follow the jump.
+const (
+	// targetFamilies start such an option, as in log-prefix.
+	targetFamilies = "log nflog ulog queue set to and or xor hmark led map zone"
+	targetOptions  = "add-set del-set exist timeout checksum-fill clamp-mss-to-pmtu clustermac hashmode hash-init local-node total-nodes new " +
+		"ctevents expevents helper notrack zone ctmask nfmask mask left-shift-mark right-shift-mark ecn-tcp-remove gateway oif label alarm " +
+		"on-ip on-port persistent random random-fully nodst reject-with restore restore-mark save-mark selctx strip-options to tproxy-mark type " +
+		"src-pfx dst-pfx ttl-set ttl-dec ttl-inc ttl hl-set hl-dec hl-inc rateest-name rateest-interval rateest-ewmalog wscale sack-perm timestamp ecn " +
+		"addr delude honeypot prefix reset reuse shift static tarpit tname"
+)
 
 // ruleBuilder turns a state's options into arguments for iptables.
 type ruleBuilder struct {
@@ -94,6 +93,15 @@ func (b *ruleBuilder) addMatches() {
 	}
 }
 
+func (b *ruleBuilder) followsJump(option string) bool {
+	// The match tcpmss has an mss too.
+	if option == "mss" {
+		return !slices.Contains(b.args, "tcpmss")
+	}
+	family, _, compound := strings.Cut(option, "-")
+	return compound && slices.Contains(strings.Fields(targetFamilies), family) || slices.Contains(strings.Fields(targetOptions), option)
+}
+
 func buildRule(options *value.Dict) ([]string, error) {
 	b := &ruleBuilder{options: options.Copy()}
 	if (options.Has("dports") || options.Has("sports")) && !options.Has("proto") && !options.Has("protocol") {
@@ -123,7 +131,7 @@ func buildRule(options *value.Dict) ([]string, error) {
 		switch given := b.options.At(name); {
 		case name == "j" || name == "jump" || name == "target":
 			jump = append([]string{"--jump"}, strings.Fields(value.Str(given))...)
-		case followsJump(name):
+		case b.followsJump(name):
 			afterJump = append(append(afterJump, "--"+name), targetOperands(name, given)...)
 		case len(name) == 1:
 			b.add("-"+name, given)

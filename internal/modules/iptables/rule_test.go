@@ -14,6 +14,9 @@ func TestBuildRule(t *testing.T) {
 		"{log-prefix: 'in: ', jump: LOG, source: '! 192.0.2.0/24', if: not lo}":         "!|-i|lo|!|--source|192.0.2.0/24|--jump|LOG|--log-prefix|in: ",
 		`{comment: 'not "a"; $(b)', tcp-flags: 'SYN,ACK SYN', syn: ''}`:                 `-m|comment|--comment|not "a"; $(b)|--tcp-flags|SYN,ACK|SYN|--syn`,
 		"{match: [recent], name_: ssh, set: null, match-set: 'bad src'}":                "-m|recent|--name|ssh|-m|set|--match-set|bad|src|--set",
+		"{jump: SYNPROXY, sack-perm: '', mss: 1460, wscale: 7}":                         "--jump|SYNPROXY|--sack-perm|--mss|1460|--wscale|7",
+		"{jump: DROP, match: tcpmss, mss: '! 536:65535'}":                               "-m|tcpmss|!|--mss|536:65535|--jump|DROP",
+		"{jump: CT, zone-orig: 1}":                                                      "--jump|CT|--zone-orig|1",
 	} {
 		given, err := yaml.Load(options, nil)
 		if err != nil {
