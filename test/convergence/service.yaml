@@ -4,7 +4,7 @@ cases:
     system: true
     setup: &systemd |
       mkdir -p /run/systemd/system /etc/systemd/system
-      touch /run/up.service.active /run/up.service.enabled; ln -s /dev/null /etc/systemd/system/hidden.service
+      touch /run/up.service.active /run/up.service.enabled /run/hidden.service.active; ln -s /dev/null /etc/systemd/system/hidden.service
       cat >/usr/local/bin/systemctl <<'END'
       #!/bin/sh
       for unit; do :; done
@@ -25,6 +25,7 @@ cases:
       chmod +x /usr/local/bin/systemctl
     args: {name: down, enable: true}
     check: test -e /run/down.service.active -a -e /run/down.service.enabled
+  - {state: service.running, system: true, setup: *systemd, args: {name: hidden, unmask: true}, check: test ! -L /etc/systemd/system/hidden.service}
   - {state: service.dead, system: true, setup: *systemd, args: {name: up}, check: test ! -e /run/up.service.active}
   - {state: service.enabled, system: true, setup: *systemd, args: {name: down}, check: test -e /run/down.service.enabled}
   - {state: service.disabled, system: true, setup: *systemd, args: {name: up}, check: test ! -e /run/up.service.enabled}

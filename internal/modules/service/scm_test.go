@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
+	"testing/synctest"
 )
 
 // fakeManager follows the documentation of the service control manager, where Wine does not: dependents, and orders that are refused.
@@ -41,6 +41,10 @@ func (f *fakeManager) send(name string, order order) error {
 }
 
 func TestOrdersGoInTurn(t *testing.T) {
+	synctest.Test(t, ordersGoInTurn)
+}
+
+func ordersGoInTurn(t *testing.T) {
 	for _, one := range []struct {
 		db, web              runState
 		action, stuck        string
@@ -57,7 +61,7 @@ func TestOrdersGoInTurn(t *testing.T) {
 		{stateRunning, stateStopped, "reload", "", "", "not supported"},
 	} {
 		fake := &fakeManager{states: map[string]runState{"db": one.db, "web": one.web}, stuck: one.stuck}
-		system := scm{manager: fake, Windows: Windows{Timeout: map[bool]time.Duration{true: time.Minute, false: 3 * pollPause}[one.stuck == ""]}}
+		system := scm{manager: fake}
 		err := system.control(t.Context(), "db", one.action, false)
 		if got := strings.Join(fake.orders, ","); got != one.orders || (err == nil) != (one.errorOrEmpty == "") || err != nil && !strings.Contains(err.Error(), one.errorOrEmpty) {
 			t.Errorf("%+v gave %s, %v", one, got, err)

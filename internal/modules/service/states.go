@@ -190,7 +190,9 @@ func (s service) planBoot(enable bool) call.Plan {
 			if _, err := s.control(ctx, action); err != nil {
 				return call.Report{}, err
 			}
-			if differs, err := s.bootDiffers(ctx, enable); err == nil && differs {
+			if differs, err := s.bootDiffers(ctx, enable); err != nil {
+				return call.Report{}, err
+			} else if differs {
 				return call.Report{Comment: "Service " + s.name + " cannot be " + action + "d: it has no setting for that"}, nil
 			}
 			return call.Report{Comment: "Service " + s.name + " has been " + action + "d", Changes: value.DictOf(s.name, true), StillWatch: true}, nil
@@ -250,6 +252,9 @@ func (a Running) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		Apply: func(ctx context.Context) (call.Report, error) {
 			if err := a.lift(ctx, env, a.Name); err != nil {
 				return call.Report{}, err
+			}
+			if plan.Apply == nil {
+				return call.Report{Comment: "Service " + a.Name + " was unmasked", Changes: value.DictOf(a.Name, true), StillWatch: true}, nil
 			}
 			return call.Execute(ctx, plan)
 		},

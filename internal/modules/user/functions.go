@@ -30,7 +30,7 @@ func (n Named) modify(ctx context.Context, env *call.Env, state Present) (value.
 		return nil, err
 	}
 	state.Name, state.Unique = n.Name, true
-	return execute(ctx, env, state)
+	return call.Enforce(ctx, env, state)
 }
 
 // Info describes a user, or returns an empty dict if there is none.
@@ -151,7 +151,7 @@ func (a Add) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if user, err := findUser(ctx, env, a.Name); user != nil || err != nil {
 		return refused(codeNameInUse), err
 	}
-	return execute(ctx, env, Present{
+	return call.Enforce(ctx, env, Present{
 		Name: a.Name, UID: a.UID, GID: a.GID, Groups: (*[]string)(&a.Groups), Home: a.Home, Shell: a.Shell, Unique: a.Unique,
 		System: a.System, Details: a.Details, CreateHome: a.CreateHome, NoLogInit: a.NoLogInit, UserGroup: a.UserGroup,
 		Password: a.Password, Description: a.Description, HomeDrive: a.HomeDrive, Profile: a.Profile, LogonScript: a.LogonScript,
@@ -184,7 +184,7 @@ func (a Delete) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if user, err := findUser(ctx, env, a.Name); user == nil {
 		return refused(codeNoSuchName), err
 	}
-	return execute(ctx, env, Absent{Name: a.Name, Purge: a.Remove, Force: a.Force})
+	return call.Enforce(ctx, env, Absent{Name: a.Name, Purge: a.Remove, Force: a.Force})
 }
 
 // Rename changes a user's login name.

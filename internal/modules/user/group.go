@@ -182,7 +182,7 @@ func (n NamedGroup) modify(ctx context.Context, env *call.Env, state GroupPresen
 		return nil, err
 	}
 	state.Name = n.Name
-	return execute(ctx, env, state)
+	return call.Enforce(ctx, env, state)
 }
 
 // GroupInfo describes a group, or returns an empty dict if there is none.
@@ -228,7 +228,7 @@ func (a GroupAdd) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if group, err := findGroup(ctx, env, a.Name); group != nil || err != nil {
 		return refused(codeNameInUse), err
 	}
-	return execute(ctx, env, GroupPresent{Name: a.Name, GID: a.GID, System: a.System, NonUnique: a.NonUnique})
+	return call.Enforce(ctx, env, GroupPresent{Name: a.Name, GID: a.GID, System: a.System, NonUnique: a.NonUnique})
 }
 
 // GroupDelete removes a group.
@@ -242,7 +242,7 @@ func (a GroupDelete) Run(ctx context.Context, env *call.Env) (value.Value, error
 	if group, err := findGroup(ctx, env, a.Name); group == nil {
 		return refused(codeNoSuchName), err
 	}
-	return execute(ctx, env, GroupAbsent{NamedGroup: a.NamedGroup})
+	return call.Enforce(ctx, env, GroupAbsent{NamedGroup: a.NamedGroup})
 }
 
 // GroupChangeGID changes a group's id.

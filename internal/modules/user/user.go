@@ -183,12 +183,3 @@ func sortedSet(lists ...[]string) []string {
 func without(list, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(list), func(item string) bool { return slices.Contains(others, item) })
 }
-
-// execute carries out a state's plan for a function that returns true.
-func execute(ctx context.Context, env *call.Env, state call.State) (value.Value, error) {
-	plan, err := state.Plan(ctx, env)
-	if err == nil {
-		_, err = call.Execute(ctx, plan)
-	}
-	return err == nil, err
-}

@@ -159,7 +159,7 @@ type Add struct {
 
 // Run implements call.Function.
 func (a Add) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return apply(ctx, env, Present{a.Path, a.Index})
+	return call.Enforce(ctx, env, Present{a.Path, a.Index})
 }
 
 // Remove takes a folder off the machine's PATH.
@@ -170,15 +170,7 @@ type Remove struct {
 
 // Run implements call.Function.
 func (a Remove) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	return apply(ctx, env, Absent{a.Path})
-}
-
-func apply(ctx context.Context, env *call.Env, state call.State) (value.Value, error) {
-	plan, err := state.Plan(ctx, env)
-	if err == nil {
-		_, err = call.Execute(ctx, plan)
-	}
-	return err == nil, err
+	return call.Enforce(ctx, env, Absent{a.Path})
 }
 
 // Rehash tells running programs that the environment has changed.
