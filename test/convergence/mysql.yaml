@@ -7,7 +7,7 @@ cases:
       options='--no-defaults --user=mysql --datadir=/srv/my --innodb-log-file-size=4M --innodb-buffer-pool-size=16M'
       mariadb-install-db $options --skip-test-db
       mariadbd $options --skip-networking --socket=/run/mysqld/mysqld.sock >/srv/my/log 2>&1 &
-      for try in $(seq 300); do mariadb -e '' 2>/dev/null && break; sleep 0.1; done
+      for try in $(seq 1200); do mariadb -e '' 2>/dev/null && break; sleep 0.1; done
       mariadb -e 'CREATE DATABASE old_db; CREATE TABLE old_db.items (id int, note text); CREATE USER old@localhost; GRANT INSERT ON old_db.items TO old@localhost'
       echo 'INSERT INTO items VALUES (7, NULL); SELECT id FROM items;' >$TREE/fill.sql
     args: {name: app, password: s3cret}

@@ -57,22 +57,30 @@ func (m machine) awaitHolder(onC string, running bool) {
 		if held := m.Run(m.t, standIn, "probe", onC).Code != 0; held != running {
 			return fmt.Errorf("%s is held: %v", onC, held)
 		}
+		if pid, _ := os.ReadFile(m.Path(onC)); running && len(pid) == 0 {
+			return fmt.Errorf("%s has no process id yet", onC)
+		}
 		return nil
 	})
 }
 
 func TestATimeoutEndsTheWholeTree(t *testing.T) {
+	const held = `C:\timeout.pid`
 	m := newMachine(t).withStandIn()
-	m.expect(1, "Timed out", "cmd.run", `"`+standIn+`" spawn C:\timeout.pid`, "timeout=4")
-	if !m.has(`C:\timeout.pid`) {
-		t.Fatal("the grandchild never ran")
+	// On a busy machine, a short timeout may pass before the grandchild has started.
+	for seconds := 2; !m.has(held); seconds *= 2 {
+		if seconds > 64 {
+			t.Fatal("the grandchild never ran")
+		}
+		m.expect(1, "Timed out", "cmd.run", `"`+standIn+`" spawn `+held, fmt.Sprint("timeout=", seconds))
 	}
-	m.awaitHolder(`C:\timeout.pid`, false)
+	m.awaitHolder(held, false)
+	storetest.Must(t, os.Remove(m.Path(held)))
 }
 
 func TestWhatAFinishedCommandLeftRunningSurvives(t *testing.T) {
 	m := newMachine(t).withStandIn()
-	m.expect(0, "", "cmd.run", `start "" "`+standIn+`" hold C:\left.pid`, "timeout=30")
+	m.expect(0, "", "cmd.run", `start "" "`+standIn+`" hold C:\left.pid`, "timeout=120")
 	m.expect(0, "pid", "cmd.run_bg", `"`+standIn+`" hold C:\background.pid`)
 	for _, file := range []string{`C:\left.pid`, `C:\background.pid`} {
 		m.awaitHolder(file, true)

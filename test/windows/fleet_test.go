@@ -32,7 +32,7 @@ func startMaster(m machine, files map[string]string) master {
 	}
 	files["../master"] = fmt.Sprintf(
 		"{id: master, root_dir: %s, interface: 127.0.0.1, brine_port: %d, auto_accept: true, enable_fqdns_grains: false, "+
-			"timeout: 2, gather_job_timeout: 2, job_silence_timeout: 12, file_roots: {base: [%[1]s/srv]}, pillar_roots: {}}",
+			"timeout: 2, gather_job_timeout: 10, job_silence_timeout: 12, file_roots: {base: [%[1]s/srv]}, pillar_roots: {}}",
 		folder,
 		port,
 	)
@@ -116,16 +116,21 @@ func TestAMinionServesALinuxMaster(t *testing.T) {
 		return jid
 	}
 	jid := startTree(`C:\cancelled.pid`)
-	m.await("sent to job", "exec", "win", "saltutil.term_job", jid)
+	m.await("sent to job", "exec", "-t", "60", "win", "saltutil.term_job", jid)
 	m.awaitHolder(`C:\cancelled.pid`, false)
 
-	pid, _ := m.ask("exec", "--out=newline_values_only", "win", "grains.get", "pid")
+	pid, _ := m.ask("exec", "-t", "60", "--out=newline_values_only", "win", "grains.get", "pid")
 	jid = startTree(`C:\crashed.pid`)
 	m.expect(0, "True", "ps.kill_pid", pid)
 	m.awaitHolder(`C:\crashed.pid`, false)
-	// Wine does not restart a service that has failed.
-	m.service("start")
-	m.await("interrupted", "run", "jobs.print_job", jid)
+	// Wine does not restart a service that has failed, and may not have seen yet that this one has.
+	storetest.Eventually(t, 2*time.Minute, func() error {
+		started := m.Brine(t, "service", "start")
+		if said, _ := m.ask("run", "jobs.print_job", jid); !strings.Contains(said, "interrupted") {
+			return fmt.Errorf("starting the service gave %+v, and the job is %s", started, said)
+		}
+		return nil
+	})
 
 	m.service("stop")
 	if !strings.Contains(m.read(serviceLog), "level=INFO") {

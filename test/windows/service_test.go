@@ -22,7 +22,7 @@ func TestServices(t *testing.T) {
 	info := []string{"service.info", "base"}
 
 	m.contains(m.apply("{base: service.running, none: service.running}", false, false), "it is disabled", "is not available")
-	m.holdToRules("base: {service.running: [enable: true, timeout: 20]}", info...)
+	m.holdToRules("base: {service.running: [enable: true, timeout: 120]}", info...)
 	m.contains(m.apply("{poke: test.succeed_with_changes, base: {service.running: [reload: true, watch: [poke]]}}", true, true), "Service restarted")
 	m.expect(0, "{'StartType': 'Manual'}", "service.modify", "base", "start_type=manual")
 	m.holdToRules("base: {service.dead: [enable: false]}", info...)

@@ -3,9 +3,13 @@
 package process
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -25,11 +29,40 @@ func TestRun(t *testing.T) {
 	}
 }
 
-// Run returns only when the output is closed, so it would wait out a child that survived.
-func TestTimeoutEndsTheGroupAndKeepsOutput(t *testing.T) {
-	command := shell("echo early; (sleep 0.6; echo late) & wait")
-	command.Timeout = 300 * time.Millisecond
-	if got, err := Run(t.Context(), command); !errors.Is(err, ErrTimedOut) || strings.Contains(got.Stdout, "late") {
+func TestATimeoutIsAnError(t *testing.T) {
+	command := shell("sleep 600")
+	command.Timeout = time.Millisecond
+	if got, err := Run(t.Context(), command); !errors.Is(err, ErrTimedOut) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestCancellingEndsTheGroupAndKeepsOutput(t *testing.T) {
+	fifo := filepath.Join(t.TempDir(), "fifo")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	closed := make(chan error, 1)
+	go func() {
+		// The pipe opens once the shell's child runs, and ends when that child does.
+		pipe, err := os.Open(fifo)
+		cancel()
+		if err == nil {
+			defer pipe.Close()
+			_, err = io.ReadAll(pipe)
+		}
+		closed <- err
+	}()
+	if got, err := Run(ctx, shell("echo early; sleep 600 >"+fifo+" & wait")); !errors.Is(err, context.Canceled) || got.Stdout != "early\n" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	select {
+	case err := <-closed:
+		if err != nil {
+			t.Error(err)
+		}
+	case <-time.After(time.Minute):
+		t.Error("the shell's child has survived")
 	}
 }

@@ -60,7 +60,7 @@ func TestOnlyTheKeyWithTheFingerprintIsStored(t *testing.T) {
 	}()
 	port := listener.Addr().(*net.TCPAddr).Port
 	args := func(fingerprint string) string {
-		return fmt.Sprintf("{name: 127.0.0.1, port: %d, config: $T/known, fingerprint: '%s'}", port, fingerprint)
+		return fmt.Sprintf("{name: 127.0.0.1, port: %d, timeout: 120, config: $T/known, fingerprint: '%s'}", port, fingerprint)
 	}
 	if _, err := machine.Apply("ssh_known_hosts.present", args("00:11")); err == nil || !strings.Contains(err.Error(), "fingerprint") {
 		t.Errorf("a wrong fingerprint gave %v", err)

@@ -127,6 +127,10 @@ func snapshot(paths []string) map[string]safefile.Info {
 		_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
 			info := safefile.Lstat(path)
 			info.Accessed = info.Modified
+			if info.IsDir() {
+				// An overlay numbers a folder anew whenever it has dropped out of the kernel's cache.
+				info.Inode = 0
+			}
 			found[path] = info
 			return nil
 		})

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -32,9 +33,11 @@ func TestFiguresAgreeWithTheSystemsTools(t *testing.T) {
 		"status.cpuinfo:processor":      "awk '/^processor/ { last = $3 } END { print last }' /proc/cpuinfo",
 	} {
 		function, key, _ := strings.Cut(path, ":")
+		// A figure such as the time of boot may move while it is read.
+		before := strings.TrimSpace(machine.Shell(script))
 		result, err := machine.Env().Call(t.Context(), function, nil, nil)
 		got, _ := value.Traverse(result.Value, key, value.Delimiter)
-		if want := strings.TrimSpace(machine.Shell(script)); value.Str(got) != want || err != nil {
+		if want := strings.TrimSpace(machine.Shell(script)); value.Str(got) != want && value.Str(got) != before || err != nil {
 			t.Errorf("%s is %v, %v, want %s", path, got, err, want)
 		}
 	}
@@ -42,12 +45,17 @@ func TestFiguresAgreeWithTheSystemsTools(t *testing.T) {
 
 func TestAProcessIsFoundAndEnded(t *testing.T) {
 	machine := newMachine(t)
-	child := exec.CommandContext(t.Context(), "sleep", "60")
-	child.Args[0] = machine.Dir + "/sleep"
-	if err := child.Start(); err != nil {
+	child := exec.CommandContext(t.Context(), "sh", "-c", "echo; read never", machine.Dir+"/waiting")
+	_, inErr := child.StdinPipe()
+	output, outErr := child.StdoutPipe()
+	if err := errors.Join(inErr, outErr, child.Start()); err != nil {
 		t.Fatal(err)
 	}
-	found, err := Grep{Search: Search{Pattern: child.Args[0]}, Full: true}.Run(t.Context(), machine.Env())
+	// Start returns before the kernel shows the command line, which is there once the program speaks.
+	if _, err := output.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	found, err := Grep{Search: Search{Pattern: machine.Dir + "/waiting"}, Full: true}.Run(t.Context(), machine.Env())
 	if !value.Equal(found, value.NewList(child.Process.Pid)) || err != nil {
 		t.Errorf("found %v, %v", value.Str(found), err)
 	}
