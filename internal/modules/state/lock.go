@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -37,8 +36,8 @@ func acquireLock(ctx context.Context, env *call.Env, queue value.Value) (release
 	lock := flock.New(lockPath(env))
 	if value.Truthy(queue) {
 		err = waitInLine(ctx, env, lock, queue)
-	} else if locked, lockErr := lock.TryLock(); !locked {
-		err = errors.Join(lockErr, conflict(env))
+	} else {
+		err = takeUnlessRunning(ctx, env, lock)
 	}
 	if err != nil {
 		return nil, err
@@ -48,6 +47,19 @@ func acquireLock(ctx context.Context, env *call.Env, queue value.Value) (release
 	// The note only explains a conflict, so a full disk need not stop the run that could fix it.
 	_ = os.WriteFile(lockPath(env), []byte(note), 0o600)
 	return func() { _ = lock.Unlock() }, nil
+}
+
+// takeUnlessRunning waits out those that only look at the lock, as state.running does.
+func takeUnlessRunning(ctx context.Context, env *call.Env, lock *flock.Flock) error {
+	for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return err
+		}
+		if isHeld(lock.Path()) {
+			return conflict(env)
+		}
+	}
+	return context.Cause(ctx)
 }
 
 func conflict(env *call.Env) error {
