@@ -35,9 +35,10 @@ const (
 type group struct {
 	Format int        `msg:"format"`
 	Group  wire.Group `msg:"group"`
-	// Starting is set just before the job is started below, and Below is that job's id once it is known.
-	Starting bool   `msg:"starting"`
-	Below    string `msg:"below"`
+	// Below is the id of the job below, noted before that is stored.
+	Below string `msg:"below"`
+	// Starting, in a file that 0.1.0 left, says that there may be such a job, though Below is empty.
+	Starting bool `msg:"starting"`
 }
 
 func (s *syndic) path(kept *group) string {
@@ -101,21 +102,19 @@ func (s *syndic) pass(kept *group) error {
 			return s.end(kept, job.StateNotStarted, "A copied file did not reach the master below: "+err.Error())
 		}
 	}
-	kept.Starting = true
-	if err := s.save(kept); err != nil {
-		return s.end(kept, job.StateNotStarted, "The syndic cannot write its journal: "+err.Error())
-	}
 	request.Target, request.TargetType = value.ListOf(kept.Group.Minions), "list"
 	// Once asked, the answer is needed even if the syndic is stopping.
-	started, err := s.below.Start(context.WithoutCancel(s.ctx), request)
-	switch {
-	case errors.Is(err, operator.ErrLost):
-		return s.end(kept, job.StateSilent, err.Error())
-	case err != nil:
+	noting := job.Foretelling(context.WithoutCancel(s.ctx), func(jid string) error {
+		kept.Below = jid
+		if err := s.save(kept); err != nil {
+			return fmt.Errorf("the syndic cannot write its journal: %w", err)
+		}
+		return nil
+	})
+	// If the master below was lost, following the job shows whether it was stored.
+	if _, err := s.below.Start(noting, request); err != nil && (kept.Below == "" || !errors.Is(err, operator.ErrLost)) {
 		return s.end(kept, job.StateNotStarted, err.Error())
 	}
-	kept.Below = started.JID
-	s.report(s.save(kept)) // Without it the outcomes still go up, unless the syndic dies too.
 	return s.follow(kept)
 }
 
