@@ -1,6 +1,8 @@
 package job
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"brine/internal/lang/value"
@@ -68,6 +70,20 @@ func (t Target) Outcome() Outcome {
 		return Failed
 	}
 	return NotStarted
+}
+
+// A target's Reason has one of these if its machine was not there to take the job.
+const (
+	NotConnected = "Not connected since "
+	NotReady     = "Connected, but "
+	NoKey        = "No key is accepted for this id"
+)
+
+// WasAway reports whether the job was not started only because the machine was not there to take it.
+func (t Target) WasAway() bool {
+	return t.State == StateNotStarted && slices.ContainsFunc([]string{NotConnected, NotReady, NoKey}, func(why string) bool {
+		return strings.Contains(t.Reason, why)
+	})
 }
 
 // NoReturnOutputter suits the result of a machine that has not returned.

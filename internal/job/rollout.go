@@ -88,8 +88,3 @@ func (p Pace) Stops(target Target, counts map[Outcome]int) string {
 	}
 	return ""
 }
-
-// HeldBack reports whether a machine was not started because its job was stopped, rather than because it was away.
-func (t Target) HeldBack() bool {
-	return t.Outcome() == NotStarted && (strings.Contains(t.Reason, "The rollout stopped") || strings.Contains(t.Reason, "Cancelled by"))
-}

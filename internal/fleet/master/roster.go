@@ -211,20 +211,20 @@ func (r *roster) absence(id string) (time.Duration, string) {
 	if _, isSyndic := slices.BinarySearch(r.keys.Syndics(), id); isSyndic {
 		return time.Since(time.Time{}), "This syndic did not list its minions, so none of them got the job"
 	}
-	return time.Since(time.Time{}), "No key is accepted for this id"
+	return time.Since(time.Time{}), job.NoKey
 }
 
 // presence is absence for the holder of a key.
 func (r *roster) presence(id string) (time.Duration, string) {
 	switch found := r.look(id); {
 	case found.joined:
-		return 0, "Connected, but it did not take the job in time"
+		return 0, job.NotReady + "it did not take the job in time"
 	case found.daemon != nil:
-		return 0, "Connected, but its grains and pillar are not stored yet"
+		return 0, job.NotReady + "its grains and pillar are not stored yet"
 	case found.away.IsZero():
-		return time.Since(r.started), "Not connected since before the master started, at " + r.started.UTC().Format(timeLayout)
+		return time.Since(r.started), job.NotConnected + "before the master started, at " + r.started.UTC().Format(timeLayout)
 	default:
-		return time.Since(found.away), "Not connected since " + found.away.UTC().Format(timeLayout)
+		return time.Since(found.away), job.NotConnected + found.away.UTC().Format(timeLayout)
 	}
 }
 

@@ -74,9 +74,9 @@ func (r Reach) send(ctx context.Context, env *call.Env, wanted job.Call) (jid st
 }
 
 // overlooks reports whether a target is left out of the step's result. Only one that was away can be:
-// not one that took the job and went silent, nor one that a stopped rollout never reached.
+// not one that went silent, one that a stopped rollout never reached, or a syndic that did not answer.
 func (r Reach) overlooks(target job.Target) bool {
-	return !r.ExpectMinions && target.Outcome() == job.NotStarted && !target.HeldBack()
+	return !r.ExpectMinions && target.WasAway()
 }
 
 func (r Reach) excuses(target job.Target) bool {
