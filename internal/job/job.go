@@ -117,6 +117,8 @@ type Job struct {
 	Request Request `msg:"request"`
 	// Own says that the one target started the job itself, so it is never sent out.
 	Own bool `msg:"own"`
+	// Schedule is the job's name in its target's schedule, if it came from there.
+	Schedule string `msg:"schedule"`
 	// Master names the master that sends the job out, since several may share a store.
 	Master string `msg:"master"`
 }

@@ -33,6 +33,8 @@ type Header struct {
 	User  string    `msg:"user"`
 	// Seal is the ticket's, for a job that the minion started itself.
 	Seal []byte `msg:"seal"`
+	// Scheduled is set for a job of the schedule.
+	Scheduled *wire.Scheduled `msg:"scheduled"`
 }
 
 // record has one field set.

@@ -154,10 +154,23 @@ func (t *tracker) announceOutcome(jid string, record *job.Job, target job.Target
 			known, _ = t.ledger.Job(context.Background(), jid) // The verdict is still worth telling without it.
 		}
 		if known != nil {
-			data.Update(value.DictOf("fun", known.Request.Calls.Function(), "fun_args", known.Request.Calls.Arguments()).Clone())
+			data.Update(describeOrigin(known).Clone())
 		}
 		return data
 	})
+}
+
+// describeOrigin gives what a return's event says of its job.
+func describeOrigin(record *job.Job) *value.Dict {
+	request := record.Request
+	described := value.DictOf("fun", request.Calls.Function(), "fun_args", request.Calls.Arguments())
+	if record.Schedule != "" {
+		described.Set("schedule", record.Schedule)
+	}
+	if request.Metadata != nil {
+		described.Set("metadata", request.Metadata)
+	}
+	return described
 }
 
 // announceChange tells of a change that took effect. One that was refused or repeated has left an earlier time on its target.

@@ -13,6 +13,7 @@ import (
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
+	"brine/internal/lang/value"
 )
 
 const (
@@ -117,15 +118,8 @@ func (s *session) result(ctx context.Context, result wire.Result) (wire.None, er
 	}
 	stored, err := s.jobs.commit(ctx, changes...)
 	if err == nil && stored.State == job.StateUnknown {
-		s.log.Warn(
-			"dropped a return for a job that was pruned, or that did not target its sender",
-			"jid",
-			jid,
-			"minion",
-			s.id,
-			"retcode",
-			result.Return.Retcode,
-		)
+		s.log.Warn("dropped a return for a job that was pruned, or that did not target its sender",
+			"jid", jid, "minion", s.id, "retcode", result.Return.Retcode)
 	}
 	return wire.None{}, err
 }
@@ -139,6 +133,18 @@ func (s *session) seal(jid string) []byte {
 func (s *session) ticket(context.Context, wire.None) (wire.Ticket, error) {
 	jid := s.jobs.nextJID()
 	return wire.Ticket{JID: jid, Seal: s.seal(jid)}, nil
+}
+
+// label notes where in a minion's schedule a job is from. Metadata that is too large or malformed does not cost the job its record.
+func label(record *job.Job, scheduled *wire.Scheduled) {
+	const maxName, maxMetadata = 255, 32 << 10
+	if scheduled == nil {
+		return
+	}
+	record.Schedule = fmt.Sprintf("%.*s", maxName, scheduled.Name)
+	if scheduled.Metadata.PlainSize() <= maxMetadata {
+		record.Request.Metadata, _ = job.Unpack[value.Value](scheduled.Metadata)
+	}
 }
 
 // recordOwn records a job that the minion started, under a jid that this master gave it.
@@ -158,6 +164,7 @@ func (s *session) recordOwn(ctx context.Context, result wire.Result) error {
 		return err
 	}
 	record := &job.Job{JID: jid, User: acl.MinionPrefix + s.id, Own: true, Request: job.Request{Calls: calls, Target: s.id, TargetType: "glob"}}
+	label(record, result.Own.Scheduled)
 	err := s.jobs.ledger.Create(ctx, record, []string{s.id})
 	if errors.Is(err, job.ErrExists) {
 		// Usually this is the same return, sent again. After the clock was set back, it may be another job.

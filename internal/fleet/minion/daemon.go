@@ -182,15 +182,19 @@ func (m *Minion) startOwn(calls job.Calls) {
 			m.log.Error("cannot start a job", "function", calls.Function(), "error", err)
 			return
 		}
-		m.runOwn(ticket, calls)
+		m.runOwn(ownHeader(ticket, calls, nil))
 	}()
 }
 
+func ownHeader(ticket wire.Ticket, calls job.Calls, scheduled *wire.Scheduled) journal.Header {
+	return journal.Header{Run: newRun(ticket.JID), Calls: calls, Seal: ticket.Seal, Scheduled: scheduled}
+}
+
 // runOwn returns when the job has run. Its return is delivered afterwards.
-func (m *Minion) runOwn(ticket wire.Ticket, calls job.Calls) {
+func (m *Minion) runOwn(header journal.Header) {
 	ran := make(chan struct{})
-	if m.hold(ticket.JID, func() {
-		own := m.newTask(journal.Header{Run: newRun(ticket.JID), Calls: calls, Seal: ticket.Seal})
+	if m.hold(header.Run.JID, func() {
+		own := m.newTask(header)
 		own.flush(true)
 		own.execute(m.working)
 		close(ran)

@@ -8,7 +8,6 @@ import (
 
 	"brine/internal/call"
 	"brine/internal/fleet/beacon"
-	"brine/internal/fleet/journal"
 	"brine/internal/fleet/schedule"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
@@ -109,12 +108,15 @@ func (r *routine) startBeacons(wanted *value.Dict) {
 
 // runScheduled does not wait for a master that is away: the job runs on time, and is recorded when the master is back.
 func (m *Minion) runScheduled(name string, entry *schedule.Entry) {
-	calls := job.Calls{entry.Call()}
+	calls, scheduled := job.Calls{entry.Call()}, &wire.Scheduled{Name: name}
+	if entry.Metadata != nil {
+		scheduled.Metadata, _ = job.Pack(entry.Metadata) // It came from the settings or the pillar.
+	}
 	if link, _, _ := m.uplink.Current(); link != nil && entry.Record {
 		asking, cancel := context.WithTimeout(m.working, 10*time.Second)
 		ticket, err := wire.GetTicket.Call(asking, link, wire.None{})
 		if cancel(); err == nil {
-			m.runOwn(ticket, calls)
+			m.runOwn(ownHeader(ticket, calls, scheduled))
 			return
 		}
 	}
@@ -131,7 +133,7 @@ func (m *Minion) runScheduled(name string, entry *schedule.Entry) {
 		defer m.unrecorded.Add(-1)
 		if ticket, err := wire.GetTicket.Ask(m.sending, m.untilAnswered, wire.None{}); err == nil {
 			m.hold(ticket.JID, func() {
-				late := m.newTask(journal.Header{Run: newRun(ticket.JID), Calls: calls, Seal: ticket.Seal})
+				late := m.newTask(ownHeader(ticket, calls, scheduled))
 				late.result = result
 				late.journaled.Store(true)
 				late.finish(m.sending)

@@ -333,7 +333,7 @@ func (m *Minion) send(ctx context.Context, entry *journal.Entry, interrupted boo
 		if !m.settings.Record {
 			return nil
 		}
-		result.Own = &wire.OwnJob{Seal: entry.Seal, Calls: packOwnCalls(entry.Calls)}
+		result.Own = &wire.OwnJob{Seal: entry.Seal, Calls: packOwnCalls(entry.Calls), Scheduled: entry.Scheduled}
 	}
 	return m.untilAnswered(ctx, func(link *bus.Link) error {
 		// Whoever sees the return can then target the grains that the job set.

@@ -36,11 +36,13 @@ type Entry struct {
 	OnStart   bool          `salt:"run_on_start"`
 	MaxAtOnce int           `salt:"maxrunning" default:"1"`
 	Enabled   bool          `salt:"enabled" default:"true"`
+	// Metadata is kept in the record of each run.
+	Metadata *value.Dict `salt:"metadata"`
 	// Record is false for a job that the master is not told of.
 	Record bool `salt:"return_job" default:"true"`
 
 	// Salt writes `run` and `saved` into the files that it saves.
-	_ bind.Ignored     `salt:"name jid_include metadata run saved"`
+	_ bind.Ignored     `salt:"name jid_include run saved"`
 	_ bind.Unsupported `salt:"returner return_config return_kwargs run_explicit skip_explicit skip_function run_after_skip_range dry_run"`
 
 	interval time.Duration

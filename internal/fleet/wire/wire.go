@@ -155,7 +155,15 @@ type Result struct {
 type OwnJob struct {
 	Seal []byte `msg:"seal"`
 	// Calls is a job.Calls, of at most MaxOwnCalls bytes.
-	Calls job.Packed `msg:"calls"`
+	Calls     job.Packed `msg:"calls"`
+	Scheduled *Scheduled `msg:"scheduled"`
+}
+
+// Scheduled says which job of its schedule a minion ran.
+type Scheduled struct {
+	Name string `msg:"name"`
+	// Metadata is the job's own, if it has any.
+	Metadata job.Packed `msg:"metadata"`
 }
 
 // Event is one that the sender fires.
