@@ -137,6 +137,7 @@ func (f *folder[T]) add(key [2]string, minion string, fresh T) T {
 		if f.byKey == nil {
 			f.byKey = map[[2]string]T{}
 		}
+		key = [2]string{strings.Clone(key[0]), strings.Clone(key[1])} // As in clip.
 		found, f.byKey[key], f.all = fresh, fresh, append(f.all, fresh)
 	}
 	if group := found.group(); !ok || group.Minions[len(group.Minions)-1] != minion {

@@ -130,9 +130,10 @@ func indent(text, margin string) string {
 	return margin + strings.ReplaceAll(text, "\n", "\n"+margin)
 }
 
+// clip returns a copy, since text that was unpacked keeps its machine's whole return in memory.
 func clip(text string, most int) string {
 	if len(text) <= most {
-		return text
+		return strings.Clone(text)
 	}
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
