@@ -27,9 +27,11 @@ func WindowsEdition(product string, build int) *value.Dict {
 	}
 	switch {
 	case isServer && slices.Contains(words, "R2"):
-		release, info = release+"ServerR2", append(info, 2)
+		release += "ServerR2"
+		info = append(info, 2)
 	case isServer:
-		release, info = release+"Server", append(info, "")
+		release += "Server"
+		info = append(info, "")
 	}
 	return value.DictOf("os", "Windows", "os_family", "Windows", "osfullname", "Microsoft "+strings.TrimPrefix(product, "Microsoft "),
 		"osrelease", release, "osrelease_info", info, "osfinger", "Windows-"+release, "osmanufacturer", "Microsoft Corporation")

@@ -58,7 +58,8 @@ func (f *File) Set(matches func(line string) bool, entry string) {
 		if !matches(line) {
 			lines = append(lines, line)
 		} else if !placed {
-			lines, placed = append(lines, entry), true
+			lines = append(lines, entry)
+			placed = true
 		}
 	}
 	if !placed {

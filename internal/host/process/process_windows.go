@@ -80,7 +80,8 @@ func start(child *exec.Cmd) (*family, error) {
 	if err == nil {
 		return started, nil
 	}
-	if started.release(); child.Process != nil {
+	started.release()
+	if child.Process != nil {
 		_, _ = child.Process.Kill(), child.Wait() // It never ran.
 	}
 	return nil, err

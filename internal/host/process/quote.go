@@ -16,7 +16,8 @@ func BatchLine(words []string) (string, error) {
 		if strings.ContainsAny(word, "\"%\r\n") {
 			return "", fmt.Errorf("%q cannot be passed to a batch file: cmd.exe has no way to quote it", word)
 		}
-		if quoted[i] = word; word == "" || strings.ContainsAny(word, " \t&|<>^(),;=!") {
+		quoted[i] = word
+		if word == "" || strings.ContainsAny(word, " \t&|<>^(),;=!") {
 			quoted[i] = `"` + word + `"`
 		}
 	}

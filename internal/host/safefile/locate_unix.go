@@ -88,7 +88,8 @@ func (p *Place) enter() error {
 
 // follow moves the place to where its link leads.
 func (p *Place) follow(link Info, links *int) error {
-	if *links++; *links > maxLinks {
+	*links++
+	if *links > maxLinks {
 		return unix.ELOOP
 	}
 	name, suspect := p.name, !trusted(link.UID) && othersMayWrite(fstat(p.folder))

@@ -47,10 +47,12 @@ func resolve(path string, follow bool, check func(link, target string) error) (s
 			return path, nil
 		}
 		folder, err := walk(folder, true)
-		if path = filepath.Join(folder, filepath.Base(path)); err != nil || !follow || !Lstat(path).IsLink() {
+		path = filepath.Join(folder, filepath.Base(path))
+		if err != nil || !follow || !Lstat(path).IsLink() {
 			return path, err
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", syscall.ELOOP
 		}
 		target, err := os.Readlink(path)

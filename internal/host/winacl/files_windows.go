@@ -186,7 +186,8 @@ func write(path string, descriptor *windows.SECURITY_DESCRIPTOR, parts windows.S
 		access |= windows.WRITE_OWNER
 	}
 	if parts&windows.DACL_SECURITY_INFORMATION != 0 {
-		if access |= windows.WRITE_DAC; inherits(descriptor) {
+		access |= windows.WRITE_DAC
+		if inherits(descriptor) {
 			parts |= windows.UNPROTECTED_DACL_SECURITY_INFORMATION
 		} else {
 			parts |= windows.PROTECTED_DACL_SECURITY_INFORMATION

@@ -11,7 +11,8 @@ func (d Descriptor) SDDL() string {
 	if d.Owner.SID != "" {
 		text.WriteString("O:" + d.Owner.SID)
 	}
-	if text.WriteString("D:"); !d.Inherits {
+	text.WriteString("D:")
+	if !d.Inherits {
 		text.WriteString("P")
 	}
 	for _, entry := range d.Entries {

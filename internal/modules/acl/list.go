@@ -35,7 +35,8 @@ func (s Several) plan(
 		if err != nil {
 			return call.Plan{}, err
 		}
-		states, pending = append(states, each), pending || plan.Apply != nil
+		states = append(states, each)
+		pending = pending || plan.Apply != nil
 	}
 	if !pending {
 		return call.Unchanged("Permissions are in the desired state")

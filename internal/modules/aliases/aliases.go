@@ -39,7 +39,8 @@ func read(ctx context.Context, env *call.Env) (*linefile.File, error) {
 			continue
 		}
 		name, _, _ := parse(line)
-		entries, continues = append(entries, line), name != ""
+		entries = append(entries, line)
+		continues = name != ""
 	}
 	file.Lines = entries
 	return file, err
@@ -61,7 +62,8 @@ func parse(entry string) (name, target, comment string) {
 func cutComment(line string) (before, comment string) {
 	quoted := false
 	for i, char := range line {
-		if quoted = quoted != (char == '"'); char == '#' && !quoted && strings.LastIndexAny(line[:i], " \t") == i-1 {
+		quoted = quoted != (char == '"')
+		if char == '#' && !quoted && strings.LastIndexAny(line[:i], " \t") == i-1 {
 			return line[:i], " " + line[i:]
 		}
 	}
@@ -136,8 +138,7 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 
 // Run implements call.Function.
 func (a Present) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	_, err := call.Ensure(ctx, env, a)
-	return true, err
+	return call.Enforce(ctx, env, a)
 }
 
 // Absent ensures that there is no such alias.
@@ -160,8 +161,7 @@ func (a Absent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 
 // Run implements call.Function.
 func (a Absent) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	_, err := call.Ensure(ctx, env, a)
-	return true, err
+	return call.Enforce(ctx, env, a)
 }
 
 // List returns the target of each alias.

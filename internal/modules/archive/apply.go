@@ -137,7 +137,8 @@ func (e *extraction) ownership(fix bool) (differs bool, err error) {
 		if have.Has(e.perms.Meta) {
 			return nil
 		}
-		if differs = true; !fix {
+		differs = true
+		if !fix {
 			return nil
 		}
 		return place.SetMeta(e.perms.Meta)

@@ -175,7 +175,8 @@ func (e *extraction) choose(ctx context.Context) (err error) {
 		e.tar, err = parseTarOptions(e.Options)
 		e.strip = e.tar.strip
 	}
-	if e.password = e.Password; e.Password != "" && e.format != "zip" {
+	e.password = e.Password
+	if e.Password != "" && e.format != "zip" {
 		return errors.New("only a zip can have a password")
 	}
 	if err == nil {
@@ -216,7 +217,8 @@ func (e *extraction) inspect(ctx context.Context) (missing bool, misfits []strin
 	if _, inTree := e.source.InTree(e.env); err == nil && inTree {
 		err = e.source.Verify(fetched.Local, e.digest)
 	}
-	if e.path = fetched.Local; err == nil {
+	e.path = fetched.Local
+	if err == nil {
 		e.members, err = e.list(ctx)
 	}
 	folders, files, _ := topLevel(e.members)

@@ -72,7 +72,8 @@ type checksummed struct {
 
 func (c *checksummed) Read(buffer []byte) (int, error) {
 	size, err := c.ReadCloser.Read(buffer)
-	if c.have.Write(buffer[:size]); errors.Is(err, io.EOF) && c.have.Sum32() != c.want {
+	c.have.Write(buffer[:size])
+	if errors.Is(err, io.EOF) && c.have.Sum32() != c.want {
 		err = zip.ErrChecksum
 	}
 	return size, err

@@ -84,7 +84,8 @@ func (a archive) each(ctx context.Context, visit func(entry member, content func
 	defer file.Close()
 	count := 0
 	checked := func(entry member, content func() (io.ReadCloser, error)) (err error) {
-		if count++; count > maxMembers {
+		count++
+		if count > maxMembers {
 			return fmt.Errorf("the archive holds more than %d entries", maxMembers)
 		}
 		if entry.path, err = a.stripped(entry.Name); err != nil || ctx.Err() != nil {
@@ -101,7 +102,8 @@ func (a archive) each(ctx context.Context, visit func(entry member, content func
 func (a archive) list(ctx context.Context) ([]member, error) {
 	var members []member
 	err := a.each(ctx, func(entry member, _ func() (io.ReadCloser, error)) error {
-		if entry.Header = (&tar.Header{Name: entry.Name, Typeflag: entry.Typeflag}); entry.path != "" {
+		entry.Header = (&tar.Header{Name: entry.Name, Typeflag: entry.Typeflag})
+		if entry.path != "" {
 			members = append(members, entry)
 		}
 		return nil

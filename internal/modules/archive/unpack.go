@@ -37,7 +37,8 @@ func (u *unpacker) run(ctx context.Context) ([]string, error) {
 			return nil
 		}
 		names = append(names, entry.Name)
-		if entry.path = filepath.Clean(entry.path); entry.isDir() {
+		entry.path = filepath.Clean(entry.path)
+		if entry.isDir() {
 			u.folders = append(u.folders, entry)
 			return u.makeFolder(entry.path)
 		}

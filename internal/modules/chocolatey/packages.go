@@ -189,7 +189,8 @@ func (a Upgraded) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	have, would := before.newest(a.Name), strings.TrimSpace(a.Name+" "+a.Version)+" will be installed"
 	if have != "" && a.Version == "" {
 		offered, err := List{Narrow: a.Name, Exact: true, Source: a.Source, Prereleases: a.Prereleases}.find(ctx, env)
-		if a.Version = offered.newest(a.Name); err != nil || a.Version == "" {
+		a.Version = offered.newest(a.Name)
+		if err != nil || a.Version == "" {
 			return call.Plan{Comment: "No version found to install", Warnings: []string{"No source offers " + a.Name}}, err
 		}
 	}

@@ -185,7 +185,8 @@ func (o Options) command(ctx context.Context, env *call.Env, line value.Value) (
 	} else if !filepath.IsAbs(o.Cwd) || !safefile.Stat(o.Cwd).IsDir() {
 		return command, fmt.Errorf("cwd %q is not the absolute path of a folder", o.Cwd)
 	}
-	command.Env, command.KeepBytes = append(o.environment(ctx, env, command.User), command.Env...), o.OutputEncoding != ""
+	command.Env = append(o.environment(ctx, env, command.User), command.Env...)
+	command.KeepBytes = o.OutputEncoding != ""
 	return command, nil
 }
 

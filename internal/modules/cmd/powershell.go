@@ -107,7 +107,8 @@ type PowerShellAll struct {
 
 // objects gives nil if the command gave none.
 func (a PowerShellAll) objects(ctx context.Context, env *call.Env) (outcome, value.Value, error) {
-	if a.Shell = cmp.Or(a.Shell, "powershell"); !isPowerShell(a.Shell) {
+	a.Shell = cmp.Or(a.Shell, "powershell")
+	if !isPowerShell(a.Shell) {
 		return outcome{}, nil, fmt.Errorf("shell must be powershell or pwsh, not %q", a.Shell)
 	}
 	a.jsonDepth, a.RedirectStderr = &a.Depth, nil
@@ -127,7 +128,8 @@ func (a PowerShellAll) objects(ctx context.Context, env *call.Env) (outcome, val
 func (a PowerShellAll) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	done, objects, err := a.objects(ctx, env)
 	all := done.all()
-	if all.Delete("stdout"); a.ForceList {
+	all.Delete("stdout")
+	if a.ForceList {
 		all.Set("result", value.NewList(value.OneOrMany(objects)...))
 	} else if objects != nil {
 		all.Set("result", objects)

@@ -115,7 +115,8 @@ func (o Options) scriptLine(path string, args value.Value) (string, error) {
 	if isPowerShell(o.Shell) {
 		return powerShellCall(path, words, typed), nil
 	}
-	if words = append([]string{path}, words...); !onWindows {
+	words = append([]string{path}, words...)
+	if !onWindows {
 		return shellquote.Join(words...) + typed, nil
 	}
 	line, err := process.BatchLine(words)

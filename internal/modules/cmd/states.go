@@ -80,7 +80,8 @@ func (a ScriptState) Sources() []string {
 func (a ScriptState) script(name string) Script {
 	first, rest, _ := strings.Cut(name, " ")
 	script := Script{Source: cmp.Or(a.Source, first), Args: a.Args, Options: a.Options, Templated: a.Templated}
-	if script.PythonShell = new(true); !value.Truthy(a.Args) && rest != "" {
+	script.PythonShell = new(true)
+	if !value.Truthy(a.Args) && rest != "" {
 		script.Args = rest
 	}
 	return script
@@ -112,7 +113,8 @@ func (r Reporting) plan(ctx context.Context, env *call.Env, name string, run fun
 	}
 	// The user has vouched that this command only looks.
 	report, err := r.report(ctx, r.Stateful.testName, run)
-	if plan.Comment, plan.Changes = report.Comment, report.Changes; report.Changes.Len() == 0 {
+	plan.Comment, plan.Changes = report.Comment, report.Changes
+	if report.Changes.Len() == 0 {
 		plan.Apply = nil
 	}
 	return plan, err

@@ -112,7 +112,8 @@ func (s Schedule) settle(have []string) ([]string, error) {
 	fields := s.fields()
 	for i, field := range fields {
 		field = cmp.Or(strings.ToLower(strings.TrimSpace(field)), "*")
-		if fields[i] = field; strings.ContainsAny(field, " \t\r\n") {
+		fields[i] = field
+		if strings.ContainsAny(field, " \t\r\n") {
 			return nil, fmt.Errorf("%s %q must be one word", fieldNames()[i], field)
 		}
 		drawn := "*"
@@ -129,7 +130,8 @@ func (s Schedule) settle(have []string) ([]string, error) {
 		} else if field != "random" {
 			continue
 		}
-		if fields[i] = drawn; drawn == "*" {
+		fields[i] = drawn
+		if drawn == "*" {
 			fields[i] = strconv.Itoa(low + rand.IntN(high-low+1))
 		}
 	}
@@ -320,7 +322,8 @@ func (a File) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	wanted, err := source.Render(ctx, env, a.Template, fetch.Variables(value.DictOf("user", a.User), a.Defaults, a.Context))
 	subject := "Crontab for user " + a.User
-	if wanted = linefile.Join(linefile.Split(wanted)); err != nil || wanted == have {
+	wanted = linefile.Join(linefile.Split(wanted))
+	if err != nil || wanted == have {
 		return call.Plan{Comment: subject + " is in the correct state"}, err
 	}
 	return call.Action{

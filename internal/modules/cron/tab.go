@@ -51,7 +51,8 @@ func cutFields(line string, count int) (fields []string, rest string) {
 		if end < 0 {
 			return nil, ""
 		}
-		fields, line = append(fields, line[:end]), strings.TrimLeft(line[end:], " \t")
+		fields = append(fields, line[:end])
+		line = strings.TrimLeft(line[end:], " \t")
 	}
 	return fields, line
 }
@@ -84,7 +85,8 @@ func parse(text string) *tab {
 		case line == "" || line == managedMark:
 		case isJob:
 			found.annotate(comments)
-			parsed.jobs, comments = append(parsed.jobs, found), nil
+			parsed.jobs = append(parsed.jobs, found)
+			comments = nil
 		case line[0] == '#':
 			comments = append(comments, line)
 		case isVariable:
@@ -104,7 +106,8 @@ func (j *job) annotate(lines []string) {
 	}
 	for i, line := range lines {
 		text, identifier, found := strings.Cut(line, identifierMark+":")
-		if lines[i] = text; found {
+		lines[i] = text
+		if found {
 			j.identifier = identifier
 		}
 	}

@@ -89,7 +89,8 @@ func (a SetState) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 			wanted.text = fmt.Sprint(value.Truthy(given.At("value")) && !strings.EqualFold(wanted.text, "false"))
 		}
 		if shown := wanted.text; !slices.Contains(current, wanted) {
-			if pending = append(pending, wanted); wanted.kind == "password" {
+			pending = append(pending, wanted)
+			if wanted.kind == "password" {
 				shown = "(password hidden)"
 			}
 			predicted.Set(question, "New value: "+shown)

@@ -95,7 +95,8 @@ func blkid(ctx context.Context, env *call.Env, args ...string) (*value.Dict, err
 	devices, tags := &value.Dict{}, &value.Dict{}
 	for _, line := range linefile.Split(output.Stdout) {
 		name, setting, found := strings.Cut(line, "=")
-		if setting = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(setting); name == "DEVNAME" {
+		setting = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(setting)
+		if name == "DEVNAME" {
 			tags = &value.Dict{}
 			devices.Set(setting, tags)
 		} else if found {

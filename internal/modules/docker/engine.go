@@ -96,7 +96,8 @@ func (e engine) send(ctx context.Context, method, path string, body, reply any) 
 	if err == nil && response.StatusCode >= http.StatusBadRequest {
 		var fault struct{ Message string }
 		_ = json.Unmarshal(content, &fault)
-		if err = errors.New(cmp.Or(fault.Message, response.Status)); response.StatusCode == http.StatusNotFound {
+		err = errors.New(cmp.Or(fault.Message, response.Status))
+		if response.StatusCode == http.StatusNotFound {
 			err = fmt.Errorf("%w: %w", errNotFound, err)
 		}
 	}

@@ -53,7 +53,8 @@ func (a ImagePresent) obtain(ctx context.Context, daemon engine, reference strin
 		// An argument may be a secret, so its value travels in the environment, unless the program itself would heed it there.
 		for _, pair := range a.BuildArgs.joined("=") {
 			if name, _, _ := strings.Cut(pair, "="); name != "PATH" && name != "HOME" && !strings.HasPrefix(name, "DOCKER_") {
-				command.Env, pair = append(command.Env, pair), name
+				command.Env = append(command.Env, pair)
+				pair = name
 			}
 			command.Args = append(command.Args, "--build-arg="+pair)
 		}

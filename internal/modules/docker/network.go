@@ -174,7 +174,8 @@ func (a NetworkPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, err
 			return call.Blocked(cmp.Or(err, fmt.Errorf("the container %s does not exist", name)))
 		}
 		if place, on := member.NetworkSettings.Networks[a.Name]; create || !on {
-			joining[member.ID], names = place, append(names, name)
+			joining[member.ID] = place
+			names = append(names, name)
 			changes.Set("connected", value.ListOf(names))
 		}
 	}

@@ -215,7 +215,8 @@ func (a ContainerRunning) create(ctx context.Context, daemon engine, old *contai
 		return nil, errors.Join(err, daemon.remove(context.WithoutCancel(ctx), path("container", created.ID, "")))
 	}
 	ids := value.DictOf("added", created.ID)
-	if changes.Set("container_id", ids); old != nil {
+	changes.Set("container_id", ids)
+	if old != nil {
 		ids.Set("removed", value.NewList(old.ID))
 		err = daemon.post(ctx, path("container", created.ID, "rename?name="+url.QueryEscape(a.Name)), nil)
 	}

@@ -52,7 +52,8 @@ func readPairs(arg value.Value, separator string) (read pairs) {
 			dict = value.DictOf(strings.TrimSpace(key), text)
 		}
 		for key, given := range dict.All() {
-			if read[value.Str(key)] = ""; given != nil {
+			read[value.Str(key)] = ""
+			if given != nil {
 				read[value.Str(key)] = value.Str(given)
 			}
 		}
@@ -130,7 +131,8 @@ func (s *size) Bind(arg value.Value) error {
 		return nil
 	}
 	number, err := humanize.ParseBytes(text + "ib")
-	if *s = size(number); err != nil {
+	*s = size(number)
+	if err != nil {
 		return bind.Mismatch("a size such as 512m", arg)
 	}
 	return nil

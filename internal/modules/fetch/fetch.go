@@ -136,7 +136,8 @@ func (s Source) Render(ctx context.Context, env *call.Env, engine string, variab
 	}
 	input := render.Input{File: file, Variables: variables}
 	address, inTree := s.InTree(env)
-	if input.Saltenv = address.Saltenv; inTree {
+	input.Saltenv = address.Saltenv
+	if inTree {
 		input.Path = address.Path
 	}
 	return env.RenderText(ctx, engine, input)
@@ -260,7 +261,8 @@ func InSaltenv(env *call.Env, saltenv string) *call.Env {
 		return env
 	}
 	moved := *env
-	if moved.Saltenv = saltenv; env.Step != nil {
+	moved.Saltenv = saltenv
+	if env.Step != nil {
 		moved.Step = new(*env.Step)
 		moved.Step.Saltenv = saltenv
 	}

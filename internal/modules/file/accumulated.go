@@ -72,7 +72,8 @@ func (s *accumulatorSet) add(state Accumulated, users []string) {
 	all := s.byFile[state.Filename]
 	at := slices.IndexFunc(all, func(held *accumulator) bool { return held.name == state.Name })
 	if at < 0 {
-		at, all = len(all), append(all, &accumulator{name: state.Name})
+		at = len(all)
+		all = append(all, &accumulator{name: state.Name})
 		s.byFile[state.Filename] = all
 	}
 	all[at].users = append(all[at].users, users...)
@@ -103,7 +104,8 @@ func (s *accumulatorSet) forBlock(path string, step *call.Step) []value.Value {
 	defer s.mutex.Unlock()
 	var own, all []value.Value
 	for _, held := range s.byFile[path] {
-		if all = append(all, held.texts...); step != nil && slices.Contains(held.users, step.ID) {
+		all = append(all, held.texts...)
+		if step != nil && slices.Contains(held.users, step.ID) {
 			own = append(own, held.texts...)
 		}
 	}

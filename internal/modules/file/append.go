@@ -130,7 +130,8 @@ func spacedDiff(edited edit) string {
 	number := 0
 	for line := range strings.Lines(diff.Unified(withUnixLines(edited.before), withUnixLines(edited.after))) {
 		spaced.WriteString(line)
-		if number++; number <= 2 || strings.HasPrefix(line, "@@") {
+		number++
+		if number <= 2 || strings.HasPrefix(line, "@@") {
 			spaced.WriteByte('\n')
 		}
 	}

@@ -60,8 +60,10 @@ type keepSet map[string]bool
 
 func (k keepSet) add(path string, whole bool) {
 	path = filepath.Clean(path)
-	for k[comparablePath(path)] = k.hasWhole(path) || whole; path != filepath.Dir(path); {
-		if path = filepath.Dir(path); k.has(path) {
+	k[comparablePath(path)] = k.hasWhole(path) || whole
+	for path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+		if k.has(path) {
 			return
 		}
 		k[comparablePath(path)] = false

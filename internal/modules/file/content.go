@@ -252,7 +252,8 @@ func (i *Inline) content(ctx context.Context, env *call.Env, templating Templati
 	}
 	if binary, ok := data.(value.Bytes); ok {
 		// Bytes that happen to be text are treated as text, unless contents_newline asks to leave them alone.
-		if data = string(binary); !i.ContentsNewline || !utf8.ValidString(string(binary)) {
+		data = string(binary)
+		if !i.ContentsNewline || !utf8.ValidString(string(binary)) {
 			return textContent(string(binary)), nil
 		}
 	}
@@ -279,7 +280,8 @@ func (i *Inline) content(ctx context.Context, env *call.Env, templating Templati
 			fetch.Variables(templating.Defaults, templating.Context),
 		)
 	}
-	if text = linefile.Native(text); err == nil && i.Encoding != "" {
+	text = linefile.Native(text)
+	if err == nil && i.Encoding != "" {
 		text, err = charset.Encode(text, i.Encoding, i.EncodingErrors)
 	}
 	return textContent(text), err

@@ -76,7 +76,8 @@ func (a Directory) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if err = cmp.Or(err, a.validate()); err != nil {
 		return call.Plan{}, err
 	}
-	if path = cmp.Or(strings.TrimRight(path, "/"), "/"); onWindows {
+	path = cmp.Or(strings.TrimRight(path, "/"), "/")
+	if onWindows {
 		path = filepath.Clean(string(a.Name))
 	}
 	perms := a.Resolve(ctx, env, cmp.Or(a.DirMode, a.Mode))

@@ -173,7 +173,8 @@ func hasLine(pattern string, file candidate) (bool, error) {
 	}
 	defer reader.Close()
 	lines := bufio.NewScanner(reader)
-	for lines.Buffer(nil, value.MaxText); lines.Scan(); {
+	lines.Buffer(nil, value.MaxText)
+	for lines.Scan() {
 		if match, err := regex.Search(lines.Text()); match != nil || err != nil {
 			return err == nil, err
 		}

@@ -89,11 +89,13 @@ func (a KeyValue) Plan(context.Context, *call.Env) (call.Plan, error) {
 	var added, addedShown []string
 	for _, missing := range settings {
 		if line := missing.key + a.Separator + value.Str(missing.value); missing.left > 0 {
-			added, addedShown = append(added, line+edited.lineEnd()), append(addedShown, "+ "+line+"\n")
+			added = append(added, line+edited.lineEnd())
+			addedShown = append(addedShown, "+ "+line+"\n")
 		}
 	}
 	description := shown.String()
-	switch edited.after = out.String(); {
+	edited.after = out.String()
+	switch {
 	case added == nil:
 	case a.Append:
 		edited.after = terminated(edited.after, edited.lineEnd()) + strings.Join(added, "")

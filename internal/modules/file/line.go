@@ -48,7 +48,8 @@ func (l LineEdit) edit(path Path) (edit, error) {
 }
 
 func (l LineEdit) rewrite(edited edit) (edit, error) {
-	if l.Mode = strings.ToLower(l.Mode); !slices.Contains([]string{"ensure", "replace", "delete", "insert"}, l.Mode) {
+	l.Mode = strings.ToLower(l.Mode)
+	if !slices.Contains([]string{"ensure", "replace", "delete", "insert"}, l.Mode) {
 		return edited, errors.New("mode must be ensure, replace, delete or insert")
 	}
 	if l.Content == nil && l.Mode != "delete" {
@@ -73,7 +74,8 @@ func (l LineEdit) rewrite(edited edit) (edit, error) {
 			lines[i] = strings.TrimRightFunc(line, unicode.IsSpace) + edited.lineEnd()
 		}
 	}
-	if edited.after = strings.Join(lines, ""); l.Backup {
+	edited.after = strings.Join(lines, "")
+	if l.Backup {
 		edited.backup = suffix(time.Now().Format(".2006-01-02-15-04-05"))
 	}
 	return edited, err

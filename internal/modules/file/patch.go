@@ -132,7 +132,8 @@ func (a Patch) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err := errors.Join(optionsErr, err); err != nil {
 		return nil, err
 	}
-	if options = append(options, "--forward"); a.DryRun {
+	options = append(options, "--forward")
+	if a.DryRun {
 		options = append(options, "--dry-run")
 	}
 	output, err := runPatch(ctx, env, string(a.Original), 0, text, options)

@@ -25,7 +25,8 @@ func (p *Path) Bind(arg value.Value) error {
 		return nil
 	}
 	text, err := bind.Text(arg)
-	if *p = Path(text); !strings.HasPrefix(text, "~") {
+	*p = Path(text)
+	if !strings.HasPrefix(text, "~") {
 		return err
 	}
 	name, _, _ := strings.Cut(filepath.ToSlash(text[1:]), "/")
@@ -53,7 +54,8 @@ type Setting string
 
 // Bind implements bind.Binder.
 func (s *Setting) Bind(arg value.Value) error {
-	if *s = ""; arg == nil || arg == false {
+	*s = ""
+	if arg == nil || arg == false {
 		return nil
 	}
 	text, err := bind.Text(arg)

@@ -113,7 +113,8 @@ type keepableMode struct {
 // Bind implements bind.Binder.
 func (m *keepableMode) Bind(arg value.Value) error {
 	text, _ := arg.(string)
-	if *m = (keepableMode{keep: strings.EqualFold(text, "keep")}); m.keep || arg == nil {
+	*m = (keepableMode{keep: strings.EqualFold(text, "keep")})
+	if m.keep || arg == nil {
 		return nil
 	}
 	m.bits = new(safefile.Mode)

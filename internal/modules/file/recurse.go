@@ -106,7 +106,8 @@ func (a Recurse) list(ctx context.Context, env *call.Env, root string) (copyList
 			return copyList{}, err
 		case !wanted || isBelowAny(entry.Path, linked):
 		case entry.Link != "" && a.KeepSymlinks:
-			list.links, linked[entry.Path] = append(list.links, copyItem{path, entry.Link}), true
+			list.links = append(list.links, copyItem{path, entry.Link})
+			linked[entry.Path] = true
 		case !entry.Mode.IsDir():
 			source := filepath.ToSlash(filepath.Join(folder.Path, entry.Path))
 			sources = append(sources, source)
@@ -150,8 +151,9 @@ func (a Recurse) managed() (Managed, error) {
 	}
 	bound, err := managedSpec().Bind([]value.Value{""}, a.Extra.Entries())
 	each := *bound.(*Managed)
-	each.Owner, each.Mode, each.Templating, each.Replace, each.Backup, each.Makedirs = a.Owner, a.FileMode, a.Templating, a.Replace, a.Backup, true
-	each.WindowsOnly, each.batch = a.WindowsOnly, &safefile.Batch{}
+	each.Owner, each.Mode, each.WindowsOnly = a.Owner, a.FileMode, a.WindowsOnly
+	each.Templating, each.Replace, each.Backup = a.Templating, a.Replace, a.Backup
+	each.Makedirs, each.batch = true, &safefile.Batch{}
 	return each, err
 }
 
@@ -204,7 +206,8 @@ func (a Recurse) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	var faults []error
 	for _, part := range work {
-		if faults = append(faults, part.err); part.Changes.Len() > 0 {
+		faults = append(faults, part.err)
+		if part.Changes.Len() > 0 {
 			plan.Changes.Set(part.path, part.Changes)
 		}
 	}

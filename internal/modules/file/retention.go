@@ -55,7 +55,8 @@ func (a RetentionSchedule) Plan(context.Context, *call.Env) (call.Plan, error) {
 		if kept[name] {
 			retained = append(retained, name)
 		} else {
-			deleted, paths = append(deleted, name), append(paths, filepath.Join(string(a.Name), name))
+			deleted = append(deleted, name)
+			paths = append(paths, filepath.Join(string(a.Name), name))
 		}
 	}
 	summary := strconv.Itoa(len(deleted)) + " backups %s removed from %s."

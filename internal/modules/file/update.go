@@ -103,7 +103,8 @@ func (u *update) observe() error {
 	default:
 		return err
 	}
-	switch u.have = file.Info; {
+	u.have = file.Info
+	switch {
 	case file.IsDir():
 		return fmt.Errorf("%s is a folder", u.path)
 	case u.content == nil:
@@ -111,7 +112,8 @@ func (u *update) observe() error {
 	case !file.IsRegular():
 		return fmt.Errorf("%s is not a regular file", u.path)
 	}
-	if u.difference, err = u.content.differences(file, u.path); link.IsLink() {
+	u.difference, err = u.content.differences(file, u.path)
+	if link.IsLink() {
 		u.difference = cmp.Or(u.difference, replacedLink)
 	}
 	return err

@@ -118,7 +118,8 @@ func (e *edit) reconcile(ctx context.Context, l list) error {
 	var kept, removed []string
 	for _, entry := range held {
 		if l.prune && !among(l.wanted, entry) {
-			e.commands, removed = append(e.commands, e.command("--remove-"+l.item+"="+entry)), append(removed, entry)
+			e.commands = append(e.commands, e.command("--remove-"+l.item+"="+entry))
+			removed = append(removed, entry)
 		} else {
 			kept = append(kept, entry)
 		}
@@ -135,7 +136,8 @@ func (e *edit) reconcile(ctx context.Context, l list) error {
 				continue
 			}
 		}
-		e.commands, kept = append(e.commands, e.command("--add-"+l.item+"="+entry)), append(kept, entry)
+		e.commands = append(e.commands, e.command("--add-"+l.item+"="+entry))
+		kept = append(kept, entry)
 	}
 	if len(e.commands) > before {
 		e.changes.Set(l.key, value.DictOf("old", value.ListOf(held), "new", value.ListOf(kept)))

@@ -274,7 +274,8 @@ func (a Latest) planBare(ctx context.Context, local repo, address string, remote
 	for _, ref := range slices.Sorted(maps.Keys(remote)) {
 		followed := a.Mirror || covers("refs/heads/"+a.RefspecBranch, ref) || a.FetchTags && covers("refs/tags/"+a.RefspecTag, ref)
 		if followed && ref != "HEAD" && !strings.HasSuffix(ref, "^{}") && have[ref] != remote[ref] {
-			stale, refspecs = append(stale, ref), append(refspecs, ref+":"+ref)
+			stale = append(stale, ref)
+			refspecs = append(refspecs, ref+":"+ref)
 		}
 	}
 	if err := errors.Join(refsErr, err); err != nil || len(stale) == 0 && known == address {

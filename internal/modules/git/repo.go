@@ -53,7 +53,8 @@ func (a Access) address(remote string) (string, error) {
 	if err != nil || parsed.Scheme != "https" {
 		return "", errors.New("https_user and https_pass need an https:// address")
 	}
-	if parsed.User = url.User(a.HTTPSUser); a.HTTPSPass != "" {
+	parsed.User = url.User(a.HTTPSUser)
+	if a.HTTPSPass != "" {
 		parsed.User = url.UserPassword(a.HTTPSUser, a.HTTPSPass)
 	}
 	return parsed.String(), nil
@@ -102,7 +103,8 @@ func (r repo) exec(ctx context.Context, args ...string) (process.Output, error) 
 	ssh := append([]string{"ssh", "-oBatchMode=yes", "-oStrictHostKeyChecking=accept-new"}, r.sshOptions...)
 	for _, key := range r.Identity {
 		if strings.HasPrefix(key, "salt://") {
-			if key, err = r.privateCopy(ctx, key, command); key != "" {
+			key, err = r.privateCopy(ctx, key, command)
+			if key != "" {
 				defer os.Remove(key)
 			}
 			if err != nil {

@@ -54,7 +54,8 @@ func (u *update) look(ctx context.Context, remote refs) (upstreamRight, submodul
 	u.compareTags(have, remote)
 	u.needsFetch = !u.hasGoal || len(u.newTags) > 0 || u.goal.isBranch() && have["refs/remotes/"+u.Remote+"/"+u.Rev] != u.goal.commit
 	if strings.HasPrefix(u.goal.ref, "refs/tags/") && have.tag(u.Rev) != u.goal.commit {
-		if u.needsFetch = true; have.tag(u.Rev) != "" && !u.ForceReset.allowed {
+		u.needsFetch = true
+		if have.tag(u.Rev) != "" && !u.ForceReset.allowed {
 			return false, false, fmt.Errorf("the tag '%s' has moved on the remote; force_reset would follow it", u.Rev)
 		}
 	}
@@ -176,7 +177,8 @@ func (u *update) refspecs() []string {
 	tags := func(glob string) string { return "+refs/tags/" + glob + ":refs/tags/" + glob }
 	var refspecs []string
 	if u.Depth == 0 {
-		if refspecs = append(refspecs, branches(u.RefspecBranch)); u.FetchTags {
+		refspecs = append(refspecs, branches(u.RefspecBranch))
+		if u.FetchTags {
 			refspecs = append(refspecs, tags(u.RefspecTag))
 		}
 	}

@@ -40,7 +40,8 @@ func Store(ctx context.Context, env *call.Env, values *value.Dict, dropNull bool
 		if fixed, isPinned := pinned.Lookup(key); isPinned && !value.Equal(fixed, item) && !value.Truthy(env.Config.Values.At("grains_deep_merge")) {
 			return env.Config.Errorf("grains", "the `grains` setting fixes the grain %q, and wins over the grains file", key)
 		}
-		if stored.Set(key, value.Clone(item)); item == nil && dropNull {
+		stored.Set(key, value.Clone(item))
+		if item == nil && dropNull {
 			stored.Delete(key)
 		}
 	}
@@ -100,7 +101,8 @@ func (p path) set(env *call.Env, item value.Value, remove, force bool) (edit, er
 		}
 		parent = child
 	}
-	if parent.Set(keys[len(keys)-1], item); remove && parent != root {
+	parent.Set(keys[len(keys)-1], item)
+	if remove && parent != root {
 		parent.Delete(keys[len(keys)-1])
 	}
 	return edit{root, remove}, nil

@@ -173,8 +173,7 @@ type AddHost struct{ Pair }
 
 // Run implements call.Function.
 func (a AddHost) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	_, err := call.Ensure(ctx, env, Present{Pairing: Pairing{a.Alias, []string{a.IP}}})
-	return true, err
+	return call.Enforce(ctx, env, Present{Pairing: Pairing{a.Alias, []string{a.IP}}})
 }
 
 // RemoveHost takes a name from an address.
@@ -182,8 +181,7 @@ type RemoveHost struct{ Pair }
 
 // Run implements call.Function.
 func (a RemoveHost) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	_, err := call.Ensure(ctx, env, Absent{Pairing{a.Alias, []string{a.IP}}})
-	return true, err
+	return call.Enforce(ctx, env, Absent{Pairing{a.Alias, []string{a.IP}}})
 }
 
 // SetHost replaces the names of an address.
@@ -195,8 +193,7 @@ type SetHost struct {
 
 // Run implements call.Function.
 func (a SetHost) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	_, err := call.Ensure(ctx, env, Only{a.IP, []string{a.Alias}, a.Comment})
-	return true, err
+	return call.Enforce(ctx, env, Only{a.IP, []string{a.Alias}, a.Comment})
 }
 
 // SetComment sets the comment of an address, and reports whether the file has that address.

@@ -206,7 +206,8 @@ func (a Query) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if result.Set("body", strings.ToValidUTF8(got.body, "\ufffd")); !a.DecodeBody {
+	result.Set("body", strings.ToValidUTF8(got.body, "\ufffd"))
+	if !a.DecodeBody {
 		result.Set("body", value.Bytes(got.body))
 	}
 	if got.status >= http.StatusBadRequest {

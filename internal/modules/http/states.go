@@ -61,7 +61,8 @@ func (e Expectation) try(ctx context.Context, env *call.Env) error {
 	case len(e.Status) == 0 && got.status >= http.StatusBadRequest:
 		return fmt.Errorf("the status was %s", status)
 	}
-	if found = strings.Contains(got.body, *e.Match); e.MatchType == "pcre" {
+	found = strings.Contains(got.body, *e.Match)
+	if e.MatchType == "pcre" {
 		found, err = search(*e.Match, got.body)
 	}
 	if !found {

@@ -44,7 +44,8 @@ func parse(text, separator string) *document {
 		case indent >= 0 && depth > indent:
 			current.entries[last].text += "\n" + line
 		case isOption:
-			current.entries, indent = append(current.entries, option), depth
+			current.entries = append(current.entries, option)
+			indent = depth
 		default:
 			current.entries = append(current.entries, entry{text: line})
 		}

@@ -157,7 +157,8 @@ func (n *names) Bind(arg value.Value) error {
 	*n = nil
 	for _, item := range items {
 		name, err := bind.Text(item)
-		if *n = append(*n, name); err != nil {
+		*n = append(*n, name)
+		if err != nil {
 			return err
 		}
 	}

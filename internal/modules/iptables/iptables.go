@@ -74,9 +74,11 @@ func (t Table) look(ctx context.Context, env *call.Env, name string) (found chai
 	text, err := call.Observed(env, t, func() (string, error) { return env.Tool(ctx, t.command("-S")...) })
 	for line := range strings.Lines(text) {
 		if fields := strings.Fields(line); len(fields) > 1 && (name == "" || fields[1] == name) {
-			if found.exists = true; fields[0] == "-A" {
+			found.exists = true
+			switch fields[0] {
+			case "-A":
 				found.rules++
-			} else if fields[0] == "-P" {
+			case "-P":
 				found.policy = fields[len(fields)-1]
 			}
 		}
@@ -165,7 +167,8 @@ func (a Append) planRule(ctx context.Context, env *call.Env, verb string) (call.
 	args, present := []string{verb, a.Chain}, false
 	switch byNumber := verb == "-D" && len(rule) == 0 && a.Position > 0; {
 	case byNumber:
-		args, present = append(args, strconv.Itoa(a.Position)), a.Position <= found.rules
+		args = append(args, strconv.Itoa(a.Position))
+		present = a.Position <= found.rules
 	case found.exists:
 		if present, err = a.has(ctx, env, a.Chain, rule); err != nil {
 			return call.Plan{}, err
@@ -210,7 +213,8 @@ func (a Append) planRules(ctx context.Context, env *call.Env, verb string) (call
 		if err != nil {
 			return call.Plan{}, err
 		}
-		if comments = append(comments, plan.Comment); plan.Apply != nil {
+		comments = append(comments, plan.Comment)
+		if plan.Apply != nil {
 			pending = append(pending, rule)
 			changed.Append(rule.Name)
 		}

@@ -45,7 +45,8 @@ func (b *ruleBuilder) add(flag string, given value.Value) {
 	anyNegated := false
 	for _, item := range value.OneOrMany(given) {
 		text, negated := negation(value.Str(item))
-		items, anyNegated = append(items, text), anyNegated || negated
+		items = append(items, text)
+		anyNegated = anyNegated || negated
 	}
 	if anyNegated {
 		b.args = append(b.args, "!")

@@ -187,7 +187,8 @@ func (a Absent) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 		if at := slices.IndexFunc(boot.Lines, isOurs); at >= 0 && a.Comment {
 			boot.Set(isOurs, "#"+boot.Lines[at])
 		}
-		if boot.Lines = slices.DeleteFunc(boot.Lines, isOurs); !isLoaded {
+		boot.Lines = slices.DeleteFunc(boot.Lines, isOurs)
+		if !isLoaded {
 			return nil
 		}
 		return []string{"rmmod", "--", nameIn(module)}

@@ -108,8 +108,7 @@ func (a Present) generate(ctx context.Context, env *call.Env) error {
 
 // Run implements call.Function.
 func (a Present) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	_, err := call.Ensure(ctx, env, a)
-	return true, err
+	return call.Enforce(ctx, env, a)
 }
 
 func isLang(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "LANG=") }
@@ -151,8 +150,7 @@ func (a System) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 
 // Run implements call.Function.
 func (a System) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	_, err := call.Ensure(ctx, env, a)
-	return true, err
+	return call.Enforce(ctx, env, a)
 }
 
 // Get returns the machine's LANG.

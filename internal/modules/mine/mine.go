@@ -190,7 +190,8 @@ func (Valid) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		if _, err := env.FindFunction(ctx, wanted.Function); err != nil {
 			continue
 		}
-		if valid.Set(name, listed); wanted.Function != entry.Name {
+		valid.Set(name, listed)
+		if wanted.Function != entry.Name {
 			arguments := value.ListOf(wanted.Args)
 			for keyword, arg := range wanted.Kwargs.All() {
 				arguments.Append(value.DictOf(keyword, arg))

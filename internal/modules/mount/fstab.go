@@ -83,7 +83,8 @@ type Matching struct {
 func (m Matching) matcher(wanted entry) (func(string) bool, error) {
 	fields := []string(m.MatchOn)
 	if len(fields) == 0 || fields[0] == "auto" {
-		if fields = []string{"name"}; wanted.kind == "swap" || !path.IsAbs(wanted.point) {
+		fields = []string{"name"}
+		if wanted.kind == "swap" || !path.IsAbs(wanted.point) {
 			fields = []string{"device"}
 		}
 	}

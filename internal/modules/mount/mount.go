@@ -289,7 +289,8 @@ func (a Unmounted) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if a.Persist && err == nil {
 		var file *linefile.File
 		var had bool
-		if file, had, err = a.drop(a.Name, a.Device); had {
+		file, had, err = a.drop(a.Name, a.Device)
+		if had {
 			steps = append(steps, saving(file, "purged"))
 		}
 	}

@@ -78,7 +78,8 @@ func (c Connection) showGrants(ctx context.Context, env *call.Env, who account) 
 	lines, err := c.column(ctx, env, "SHOW GRANTS FOR "+who.quoted())
 	for i, line := range lines {
 		if before, _, found := strings.Cut(line, " IDENTIFIED "); found && strings.Contains(before, " ON *.* TO ") {
-			if lines[i] = before; strings.Contains(line, " WITH "+grantOption) {
+			lines[i] = before
+			if strings.Contains(line, " WITH "+grantOption) {
 				lines[i] += " WITH " + grantOption
 			}
 		}
@@ -147,7 +148,8 @@ func (g Grant) look(ctx context.Context, env *call.Env) (s standing, err error) 
 	for _, line := range lines {
 		if match := patterns().shown.FindStringSubmatch(line); match != nil && match[2] == s.target {
 			held, _ := parsePrivileges(match[1])
-			if s.held = append(s.held, held...); strings.Contains(match[3], " WITH "+grantOption) {
+			s.held = append(s.held, held...)
+			if strings.Contains(match[3], " WITH "+grantOption) {
 				s.held = append(s.held, privilege{name: grantOption})
 			}
 		}
@@ -223,11 +225,13 @@ func (a GrantAdd) requirement(ctx context.Context, env *call.Env, who account) (
 			column := map[string]string{"SUBJECT": "x509_subject", "ISSUER": "x509_issuer", "CIPHER": "ssl_cipher"}[name]
 			switch kind := map[string]string{"SSL": "ANY", "X509": "X509"}[name]; {
 			case column != "":
-				clauses, conditions = append(clauses, name+" "+literal(value.Str(given))), append(conditions, column+" = "+literal(value.Str(given)))
+				clauses = append(clauses, name+" "+literal(value.Str(given)))
+				conditions = append(conditions, column+" = "+literal(value.Str(given)))
 			case kind == "":
 				return nil, fmt.Errorf("ssl_option has no %s", name)
 			case value.Truthy(given):
-				clauses, conditions = append(clauses, name), append(conditions, "ssl_type = "+literal(kind))
+				clauses = append(clauses, name)
+				conditions = append(conditions, "ssl_type = "+literal(kind))
 			}
 		}
 	}
@@ -259,7 +263,8 @@ func (a GrantsPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, erro
 		return call.Plan{}, err
 	}
 	if a.RevokeFirst && len(now.missing) > 0 {
-		statements, now.missing = append(statements, now.statements("REVOKE", "FROM", now.revocable(now.held))...), now.wanted
+		statements = append(statements, now.statements("REVOKE", "FROM", now.revocable(now.held))...)
+		now.missing = now.wanted
 	}
 	statements = append(statements, now.statements("GRANT", "TO", now.missing)...)
 	subject := fmt.Sprintf("Grant %s on %s to %s", a.Privileges, a.Target, now.who)

@@ -46,7 +46,8 @@ func (a Query) result(ctx context.Context, env *call.Env) (*value.Dict, error) {
 	seconds := time.Since(started).Seconds()
 	result := value.DictOf("query time", value.DictOf("human", fmt.Sprintf("%.1fms", seconds*1000), "raw", fmt.Sprintf("%.5f", seconds)))
 	affected, _ := strconv.Atoi(rows[len(rows)-1][0])
-	if rows = rows[:len(rows)-2]; len(rows) == 0 {
+	rows = rows[:len(rows)-2]
+	if len(rows) == 0 {
 		if affected >= 0 {
 			result.Set("rows affected", affected)
 			return result, nil

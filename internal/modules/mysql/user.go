@@ -90,7 +90,8 @@ func (a UserPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error)
 	}
 	mariaDB, who := strings.Contains(version, "MariaDB"), a.account()
 	if a.passwordless() && a.UnixSocket {
-		if a.Plugin = "auth_socket"; mariaDB {
+		a.Plugin = "auth_socket"
+		if mariaDB {
 			a.Plugin = "unix_socket"
 		}
 	}

@@ -126,7 +126,8 @@ func (a Interface) Run(_ context.Context, env *call.Env) (value.Value, error) {
 	found, err := links(env)
 	var names []string
 	for _, each := range found {
-		if names = append(names, each.Name); each.Name != a.Iface {
+		names = append(names, each.Name)
+		if each.Name != a.Iface {
 			continue
 		}
 		details, _ := value.Traverse(each.describe(), map[string]string{

@@ -46,7 +46,8 @@ func (c Choice) Request(ctx context.Context, env *call.Env, saltenv string) (cal
 	}
 	override, err := c.decrypted(ctx, env)
 	var isDict bool
-	if request.Override, isDict = override.(*value.Dict); err == nil && !isDict && override != nil {
+	request.Override, isDict = override.(*value.Dict)
+	if err == nil && !isDict && override != nil {
 		err = fmt.Errorf("`pillar` %w", bind.Mismatch(`a dict, such as '{"key": "value"}'`, override))
 	}
 	return request, err

@@ -127,7 +127,8 @@ func (a RefreshDB) Run(ctx context.Context, env *call.Env) (value.Value, error) 
 		return nil, err
 	}
 	a.FromRepo, a.Asked, a.Options.Verbose = a.Repo, true, a.Verbose
-	if _, a.Strict = tool.(*manager.Windows); a.FailHard != nil {
+	_, a.Strict = tool.(*manager.Windows)
+	if a.FailHard != nil {
 		a.Strict = *a.FailHard
 	}
 	fetched, err := manager.Refresh(ctx, env, tool, a.Options)

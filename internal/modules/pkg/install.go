@@ -39,7 +39,8 @@ type installer struct {
 // begin returns the wishes of the arguments, and readies the manager's options for them.
 func (i installer) begin(name, version string, pkgs, sources List) ([]wish, error) {
 	wishes, err := i.wishes(name, version, pkgs, sources)
-	if i.options.Insecure = !i.VerifySSL; len(wishes) > 1 && i.options.ExtraInstallFlags != "" {
+	i.options.Insecure = !i.VerifySSL
+	if len(wishes) > 1 && i.options.ExtraInstallFlags != "" {
 		i.env.Log.Warn("extra_install_flags is ignored, since more than one package is named")
 		i.options.ExtraInstallFlags = ""
 	}
@@ -203,7 +204,8 @@ func (i installer) despiteHolds(ctx context.Context, names []string, act func() 
 	if err != nil {
 		return err
 	}
-	if held = slices.DeleteFunc(held, func(name string) bool { return !slices.Contains(names, name) }); len(held) == 0 {
+	held = slices.DeleteFunc(held, func(name string) bool { return !slices.Contains(names, name) })
+	if len(held) == 0 {
 		return act()
 	}
 	if err := holder.SetHold(ctx, held, false); err != nil {

@@ -75,9 +75,8 @@ func TestOtherManagers(t *testing.T) {
 			}
 			step("pkg.latest", `{name: tiny}`, system.older, system.newest)
 			// Debian cannot have both zypper and dnf's versionlock plugin.
-			if _, err := machine.Env().
-				Tool(t.Context(), "dnf", "versionlock", "list"); system.program == "zypper" ||
-				system.program == "dnf" && err == nil {
+			_, noVersionlock := machine.Env().Tool(t.Context(), "dnf", "versionlock", "list")
+			if system.program == "zypper" || system.program == "dnf" && noVersionlock == nil {
 				step("pkg.held", `{name: tiny}`, "", "")
 				step("pkg.unheld", `{name: tiny}`, "", "")
 			}

@@ -181,7 +181,8 @@ func (a LatestVersion) Run(ctx context.Context, env *call.Env) (value.Value, err
 		return nil, err
 	}
 	return oneOrTable(texts(a.Names), func(name string) (value.Value, error) {
-		if name = machine.inventory.Normalize(name); a.ShowInstalled {
+		name = machine.inventory.Normalize(name)
+		if a.ShowInstalled {
 			return offers[name].Candidate, nil
 		}
 		return machine.newer(name, offers[name]), nil

@@ -168,7 +168,8 @@ func (a Autoremove) Run(ctx context.Context, env *call.Env) (value.Value, error)
 		return nil, err
 	}
 	names, err := pruner.Unneeded(ctx)
-	if slices.Sort(names); err != nil || a.ListOnly {
+	slices.Sort(names)
+	if err != nil || a.ListOnly {
 		return value.ListOf(names), err
 	}
 	if len(names) == 0 {

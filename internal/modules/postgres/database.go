@@ -176,10 +176,8 @@ type ExtensionPresent struct {
 }
 
 func extensionQuery(name string) string {
-	return "SELECT extversion AS version, nspname AS schema FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE " + nameIs(
-		"extname",
-		name,
-	)
+	return "SELECT extversion AS version, nspname AS schema FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE " +
+		nameIs("extname", name)
 }
 
 // Plan implements call.State.

@@ -146,7 +146,8 @@ func (a UserPresent) options(current *role, update *value.Dict) (options string)
 		if flag.wanted == nil || *flag.wanted == flag.held {
 			continue
 		}
-		if update.Set(flag.name, *flag.wanted); flag.held {
+		update.Set(flag.name, *flag.wanted)
+		if flag.held {
 			flag.keyword = "NO" + flag.keyword
 		}
 		options += " " + flag.keyword

@@ -61,11 +61,13 @@ func (a Publish) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	targets, err := env.Master.Publish(ctx, job.Request{Calls: job.Calls{wanted}, Target: a.Target, TargetType: a.TargetType, Timeout: a.Timeout})
 	returns, tally := &value.Dict{}, job.Tally{}
 	for _, target := range targets {
-		if tally[target.Minion] = target.Outcome(); target.State != job.StateReturned {
+		tally[target.Minion] = target.Outcome()
+		if target.State != job.StateReturned {
 			continue
 		}
 		result := target.Result()
-		if returns.Set(target.Minion, result.Value); env.Function == "publish.full_data" {
+		returns.Set(target.Minion, result.Value)
+		if env.Function == "publish.full_data" {
 			returns.Set(target.Minion, value.DictOf("ret", result.Value, "retcode", result.Retcode))
 		}
 	}

@@ -30,7 +30,8 @@ func (a Run) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		case word == "agent" || word == "apply":
 			verb = word
 		case verb == "apply" && !hasManifest:
-			flags, hasManifest = append(flags, word), true
+			flags = append(flags, word)
+			hasManifest = true
 		default:
 			flags = append(flags, "--"+word)
 		}

@@ -94,7 +94,8 @@ func (a Mode) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 			value.DictOf("old", old, "new", wanted),
 			func(ctx context.Context) error {
 				line := "SELINUX=" + strings.ToLower(wanted)
-				if text = modeLine().ReplaceAllString(text, line); !strings.Contains(text, line) {
+				text = modeLine().ReplaceAllString(text, line)
+				if !strings.Contains(text, line) {
 					text += "\n" + line + "\n"
 				}
 				if err := safefile.ReplaceText(configPath, text); err != nil || !switchNow {

@@ -65,7 +65,8 @@ func (a Status) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if target.signature = a.Sig; !glob.IsPattern(a.Name) {
+	target.signature = a.Sig
+	if !glob.IsPattern(a.Name) {
 		return target.running(ctx)
 	}
 	names, err := target.init.list(ctx)
@@ -136,11 +137,10 @@ type Mask Masked
 
 // Run implements call.Function.
 func (a Mask) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	plan, err := Masked(a).plan(ctx, env, env.Function == "service.mask")
-	if err == nil {
-		_, err = call.Execute(ctx, plan)
+	if env.Function == "service.mask" {
+		return call.Enforce(ctx, env, Masked(a))
 	}
-	return true, err
+	return call.Enforce(ctx, env, Unmasked{Masked(a)})
 }
 
 // IsMasked reports whether a systemd service is masked.

@@ -156,11 +156,9 @@ func except(err error, harmless windows.Errno) error {
 
 func (windowsManager) send(name string, order order) error {
 	if order == orderStart {
-		return open(
-			name,
-			windows.SERVICE_START,
-			func(opened *mgr.Service) error { return except(opened.Start(), windows.ERROR_SERVICE_ALREADY_RUNNING) },
-		)
+		return open(name, windows.SERVICE_START, func(opened *mgr.Service) error {
+			return except(opened.Start(), windows.ERROR_SERVICE_ALREADY_RUNNING)
+		})
 	}
 	access, command := uint32(windows.SERVICE_STOP), svc.Stop
 	if order == orderContinue {

@@ -125,12 +125,14 @@ func (s Settings) resolve() (amendment, error) {
 	var kindBit *uint32
 	resolved.startType, faults[0] = numberOf("start_type", startTypes(), s.StartType)
 	resolved.errorControl, faults[1] = numberOf("error_control", errorControls(), s.ErrorControl)
-	if kindBit, faults[2] = numberOf("service_type", kindArguments(), s.Kind); kindBit != nil {
+	kindBit, faults[2] = numberOf("service_type", kindArguments(), s.Kind)
+	if kindBit != nil {
 		s.kind = 1 << *kindBit
 		resolved.kind = &s.kind
 	}
 	if s.Interactive != nil {
-		if resolved.kind = new(s.kind &^ kindInteractive); *s.Interactive {
+		resolved.kind = new(s.kind &^ kindInteractive)
+		if *s.Interactive {
 			*resolved.kind |= kindInteractive
 		}
 	}
@@ -272,7 +274,8 @@ func (a Modify) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		if err = cmp.Or(configErr, err); err != nil {
 			return nil, err
 		}
-		if a.kind = config.kind; a.StartDelayed != nil && *a.StartDelayed {
+		a.kind = config.kind
+		if a.StartDelayed != nil && *a.StartDelayed {
 			a.StartType = cmp.Or(a.StartType, nameOf(startTypes(), config.startType))
 		}
 		if err := a.apply(windows.manager.amend, a.Name); err != nil {

@@ -245,7 +245,8 @@ func (a AuthManage) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 	}
 	for _, text := range a.Keys {
 		key, problem := a.complete(text)
-		keys, err = append(keys, key), errors.Join(err, problem)
+		keys = append(keys, key)
+		err = errors.Join(err, problem)
 	}
 	if err != nil {
 		return call.Plan{}, err

@@ -105,7 +105,8 @@ func (l Lookup) find(ctx context.Context, env *call.Env, user, host string) (kno
 	if user == "" {
 		standard = "/etc/ssh/ssh_known_hosts"
 	}
-	if host = strings.ToLower(host); l.Port != 22 && l.Port != 0 {
+	host = strings.ToLower(host)
+	if l.Port != 22 && l.Port != 0 {
 		host = fmt.Sprintf("[%s]:%d", host, l.Port)
 	}
 	file, err := openKeyFile(ctx, env, user, cmp.Or(l.Config, standard))
@@ -222,7 +223,8 @@ func (a HostPresent) wanted(ctx context.Context, env *call.Env, host knownHost) 
 	if len(keys) == 0 {
 		return nil, errors.Join(fmt.Errorf("%s sent no host keys", host.name), err)
 	}
-	if keys = slices.DeleteFunc(keys, func(key hostKey) bool { return !a.isMet(a.Hashing, key) }); len(keys) == 0 {
+	keys = slices.DeleteFunc(keys, func(key hostKey) bool { return !a.isMet(a.Hashing, key) })
+	if len(keys) == 0 {
 		return nil, fmt.Errorf("no key of %s has the %s fingerprint %s", host.name, a.HashType, a.Fingerprint)
 	}
 	return keys, nil

@@ -62,7 +62,8 @@ func openKeyFile(ctx context.Context, env *call.Env, userName, path string) (key
 		if strings.Contains(strings.NewReplacer("%%", "", "%h", "", "%u", "").Replace(path), "%") {
 			return keys, fmt.Errorf("config %q has a token other than %%h, %%u and %%%%", path)
 		}
-		if path = strings.NewReplacer("%%", "%", "%h", user.Home, "%u", user.Name).Replace(path); !filepath.IsAbs(path) {
+		path = strings.NewReplacer("%%", "%", "%h", user.Home, "%u", user.Name).Replace(path)
+		if !filepath.IsAbs(path) {
 			path = filepath.Join(user.Home, path)
 		}
 		keys.owner = &user

@@ -54,7 +54,8 @@ func setDisabled(ctx context.Context, env *call.Env, names []string, disable boo
 	for _, name := range names {
 		list = slices.DeleteFunc(list, func(held value.Value) bool { return held == name })
 		if disable {
-			list, notes = append(list, name), append(notes, "Info: "+name+" state disabled.")
+			list = append(list, name)
+			notes = append(notes, "Info: "+name+" state disabled.")
 		} else {
 			notes = append(notes, "Info: "+name+" state enabled.")
 		}

@@ -22,7 +22,8 @@ type exclusions struct{ items value.Value }
 
 // Bind implements bind.Binder.
 func (e *exclusions) Bind(arg value.Value) error {
-	if e.items = arg; value.TypeName(arg) != "str" {
+	e.items = arg
+	if value.TypeName(arg) != "str" {
 		return nil
 	}
 	var names bind.CommaList

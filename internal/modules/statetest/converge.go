@@ -59,7 +59,8 @@ func Load(t *testing.T) Suite {
 		read, err := bind.Into[file](dict)
 		for _, fields := range read.Cases {
 			one, caseErr := bind.Into[Case](fields)
-			suite.Cases, err = append(suite.Cases, one), errors.Join(err, caseErr)
+			suite.Cases = append(suite.Cases, one)
+			err = errors.Join(err, caseErr)
 		}
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)

@@ -183,7 +183,8 @@ func (a KillMatching) Run(ctx context.Context, env *call.Env) (value.Value, erro
 	killed := value.NewList()
 	for _, id := range ids {
 		sent, problem := Kill{id, a.Signal}.send()
-		if err = errors.Join(err, problem); sent {
+		err = errors.Join(err, problem)
+		if sent {
 			killed.Append(id)
 		}
 	}

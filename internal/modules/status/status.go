@@ -191,7 +191,8 @@ func (a DiskUsage) Run(context.Context, *call.Env) (value.Value, error) {
 	mounts, err := rows("mounts")
 	var named, paths []string
 	for _, arg := range a.Args {
-		if named = append(named, value.Str(arg)); strings.HasPrefix(value.Str(arg), "/") {
+		named = append(named, value.Str(arg))
+		if strings.HasPrefix(value.Str(arg), "/") {
 			paths = append(paths, value.Str(arg))
 		}
 	}

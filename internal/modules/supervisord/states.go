@@ -68,15 +68,19 @@ func (a Running) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	var did string
 	switch {
 	case states == nil && a.Update:
-		actions, did = append(actions, "start"), "Starting: "+name
+		actions = append(actions, "start")
+		did = "Starting: " + name
 	case states == nil:
 		actions, did = []string{"reread", "add", "start"}, "Adding service: "+name+" Starting: "+name
 	case slices.ContainsFunc(states, isDown):
-		actions, did = append(actions, "start"), "Starting"+kind+name
+		actions = append(actions, "start")
+		did = "Starting" + kind + name
 	case a.Restart != nil && *a.Restart && !renewed:
-		actions, did = append(actions, "restart"), "Restarting"+kind+name
+		actions = append(actions, "restart")
+		did = "Restarting" + kind + name
 	case stale != "":
-		actions, did = append(actions, "start"), "Updating supervisor"
+		actions = append(actions, "start")
+		did = "Updating supervisor"
 	default:
 		return call.Unchanged("Service " + name + " is already running")
 	}

@@ -47,7 +47,8 @@ func (c Control) run(ctx context.Context, env *call.Env, action, name string) (p
 	if action == "add" || action == "remove" || action == "update" {
 		name, _, _ = strings.Cut(name, ":")
 	}
-	if args = append(args, action); name != "" {
+	args = append(args, action)
+	if name != "" {
 		args = append(args, name)
 	}
 	command, err := env.ForUser(ctx, c.User, process.Command{Args: args})

@@ -81,7 +81,8 @@ type chance struct{ always, random bool }
 // Bind implements bind.Binder.
 func (c *chance) Bind(arg value.Value) error {
 	flag, isFlag := arg.(bool)
-	if *c = (chance{flag, strings.EqualFold(value.Str(arg), "random")}); !isFlag && !c.random {
+	*c = (chance{flag, strings.EqualFold(value.Str(arg), "random")})
+	if !isFlag && !c.random {
 		return bind.Mismatch("True, False or Random", arg)
 	}
 	return nil

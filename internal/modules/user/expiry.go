@@ -35,7 +35,8 @@ func (e *Expiry) Bind(arg value.Value) error {
 		}
 	}
 	number, err := bind.Number(arg)
-	if e.number = int(number); err != nil || float64(e.number) != number {
+	e.number = int(number)
+	if err != nil || float64(e.number) != number {
 		return errors.New("must be a whole number, a date such as 2030-12-31, or never")
 	}
 	return nil

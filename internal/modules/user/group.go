@@ -57,7 +57,8 @@ func (a GroupPresent) Plan(ctx context.Context, env *call.Env) (call.Plan, error
 	if a.GID != nil && onWindows(env) {
 		return call.Plan{}, errNoGID()
 	}
-	if a.AddUsers, a.DelUsers = memberNames(env, a.AddUsers), memberNames(env, a.DelUsers); a.Members != nil {
+	a.AddUsers, a.DelUsers = memberNames(env, a.AddUsers), memberNames(env, a.DelUsers)
+	if a.Members != nil {
 		a.Members = new(memberNames(env, *a.Members))
 	}
 	if len(without(a.AddUsers, a.DelUsers)) != len(a.AddUsers) {

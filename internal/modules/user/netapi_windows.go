@@ -214,7 +214,8 @@ func (netapi32) editUser(name string, edit windowsEdit) error {
 	if edit.passwordExpired != nil {
 		// This one has no level of its own.
 		faults = append(faults, withUser(name, func(info *userInfo4) error {
-			if info.passwordExpired = 0; *edit.passwordExpired {
+			info.passwordExpired = 0
+			if *edit.passwordExpired {
 				info.passwordExpired = 1
 			}
 			return setUser(name, 4, info)

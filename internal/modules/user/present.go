@@ -147,7 +147,8 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	}
 	home := cmp.Or(a.Home, user.Home)
 	lacksHome := a.CreateHome && !safefile.Stat(home).Exists()
-	if differences = flag(append(differences, secret.names()...), lacksHome, "home folder"); len(differences) == 0 {
+	differences = flag(append(differences, secret.names()...), lacksHome, "home folder")
+	if len(differences) == 0 {
 		return call.Unchanged("User " + a.Name + " is present and up to date")
 	}
 	return call.Plan{
@@ -213,17 +214,20 @@ func (a Present) compare(ctx context.Context, env *call.Env, user *profile, grou
 		if !a.AllowUIDChange {
 			return fields, nil, fmt.Errorf("changing uid (%d -> %d) is not permitted without allow_uid_change", user.UID, *a.UID)
 		}
-		fields.uid, differences = a.UID, append(differences, "uid")
+		fields.uid = a.UID
+		differences = append(differences, "uid")
 	}
 	// A group that does not exist has no name here, and usermod will say so.
 	current, _ := backendFor(env).group(ctx, strconv.Itoa(user.GID))
 	primary := current
 	if gid := a.primaryGroup(ctx, env, a.UserGroup != nil && *a.UserGroup); gid != "" && gid != strconv.Itoa(user.GID) {
-		if primary, _ = backendFor(env).group(ctx, gid); primary.Name == "" || primary.GID != user.GID {
+		primary, _ = backendFor(env).group(ctx, gid)
+		if primary.Name == "" || primary.GID != user.GID {
 			if !a.AllowGIDChange {
 				return fields, nil, fmt.Errorf("changing gid (%d -> %s) is not permitted without allow_gid_change", user.GID, gid)
 			}
-			fields.gid, differences = gid, append(differences, "gid")
+			fields.gid = gid
+			differences = append(differences, "gid")
 		}
 	}
 	var extra []string
@@ -233,13 +237,16 @@ func (a Present) compare(ctx context.Context, env *call.Env, user *profile, grou
 	// The user leaves an old primary group, unless it is listed there too.
 	staying := append(without(user.groups, []string{current.Name}), user.listed...)
 	if missing := without(groups, append(staying, primary.Name)); len(missing)+len(extra) > 0 {
-		fields.groups, differences = new(sortedSet(without(user.listed, extra), missing)), append(differences, "groups")
+		fields.groups = new(sortedSet(without(user.listed, extra), missing))
+		differences = append(differences, "groups")
 	}
 	if a.Home != "" && a.Home != user.Home {
-		fields.home, differences = a.Home, append(differences, "home")
+		fields.home = a.Home
+		differences = append(differences, "home")
 	}
 	if a.Shell != "" && a.Shell != user.Shell {
-		fields.shell, differences = a.Shell, append(differences, "shell")
+		fields.shell = a.Shell
+		differences = append(differences, "shell")
 	}
 	var lacking []string
 	fields.windows, lacking = a.windows.lacking(user.windows)

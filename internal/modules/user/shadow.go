@@ -92,7 +92,8 @@ func parseShadow(text string) map[string]shadowEntry {
 func (e shadowEntry) info() *value.Dict {
 	info := value.DictOf("name", e.name, "passwd", e.hash)
 	for i, field := range dayFields() {
-		if info.Set(field.key, e.days[i]); e.name == "" {
+		info.Set(field.key, e.days[i])
+		if e.name == "" {
 			info.Set(field.key, "")
 		}
 	}

@@ -65,7 +65,8 @@ func (i Issuance) template(env *call.Env) (_ *x509.Certificate, err error) {
 		if _, isText := i.SerialNumber.(string); isText {
 			digits, base = strings.ReplaceAll(digits, ":", ""), 16
 		}
-		if template.SerialNumber, _ = new(big.Int).SetString(digits, base); template.SerialNumber == nil {
+		template.SerialNumber, _ = new(big.Int).SetString(digits, base)
+		if template.SerialNumber == nil {
 			return nil, errors.New("serial_number must be a number, or hexadecimal text")
 		}
 	}
@@ -181,7 +182,8 @@ func (a CertificateManaged) fault(env *call.Env, held, wanted *x509.Certificate,
 			different = append(different, property)
 		}
 	}
-	if slices.Sort(different); different != nil {
+	slices.Sort(different)
+	if different != nil {
 		return "Certificate properties are different: " + strings.Join(different, ", ")
 	}
 	const day = 24 * time.Hour
@@ -223,7 +225,8 @@ func (a CertificateManaged) Plan(ctx context.Context, env *call.Env) (call.Plan,
 	}
 	fault, old := a.Name+" does not exist", &value.Dict{}
 	if held, err := readCertificate(text); err == nil {
-		if fault, old = a.fault(env, held, wanted, signer), describe(held); fault == "" {
+		fault, old = a.fault(env, held, wanted, signer), describe(held)
+		if fault == "" {
 			plan, err := a.manage(ctx, env, encode(certificateBlock(held))+chain)
 			if plan.Apply == nil && err == nil {
 				plan.Comment = "Certificate " + a.Name + " is valid and up to date"

@@ -220,7 +220,8 @@ func (a PEMManaged) Plan(ctx context.Context, env *call.Env) (call.Plan, error) 
 
 func (t *Target) keepPrivate() {
 	if t.Mode == nil && !safefile.Stat(t.Name).Exists() {
-		if t.Mode = "0600"; t.DirMode == nil {
+		t.Mode = "0600"
+		if t.DirMode == nil {
 			t.DirMode = "0755"
 		}
 	}

@@ -101,7 +101,8 @@ func (w *Windows) each(ctx context.Context, action string, targets []Target, act
 	var failures []error
 	for _, target := range targets {
 		outcome, err := act(target)
-		if failures = append(failures, err); ctx.Err() != nil {
+		failures = append(failures, err)
+		if ctx.Err() != nil {
 			break
 		}
 		if err == nil && outcome != (winrepo.Outcome{}) {

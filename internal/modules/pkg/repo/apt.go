@@ -41,7 +41,8 @@ func parseAptSource(line string) (source aptSource, ok bool) {
 	if len(fields) > 1 && strings.HasPrefix(fields[1], "[") {
 		_, rest, _ := strings.Cut(line, "[")
 		options, rest, _ := strings.Cut(rest, "]")
-		source.options, fields = strings.Fields(options), append(fields[:1], strings.Fields(rest)...)
+		source.options = strings.Fields(options)
+		fields = append(fields[:1], strings.Fields(rest)...)
 	}
 	if len(fields) < 3 || fields[0] != "deb" && fields[0] != "deb-src" || !strings.Contains(fields[1], ":") {
 		return source, false
@@ -302,7 +303,8 @@ func (a aptStore) drop(name string) (edit, error) {
 		}
 		lines := files[source.file]
 		source.comps = slices.DeleteFunc(source.comps, func(comp string) bool { return slices.Contains(unwanted.comps, comp) })
-		if lines[source.index] = source.String(); len(source.comps) == 0 || len(unwanted.comps) == 0 {
+		lines[source.index] = source.String()
+		if len(source.comps) == 0 || len(unwanted.comps) == 0 {
 			lines = slices.Delete(lines, source.index, source.index+1)
 		}
 		files[source.file], change.files[source.file] = lines, linefile.Join(lines)

@@ -33,7 +33,8 @@ func (s *msiSession) open(function string, args ...uintptr) uintptr {
 	var pinned runtime.Pinner
 	pinned.Pin(handle)
 	defer pinned.Unpin()
-	if s.call(function, append(args, uintptr(unsafe.Pointer(handle)))...); s.err == nil {
+	s.call(function, append(args, uintptr(unsafe.Pointer(handle)))...)
+	if s.err == nil {
 		s.handles = append(s.handles, *handle)
 	}
 	return uintptr(*handle)

@@ -29,7 +29,8 @@ func (r *Repo) Remove(ctx context.Context, name, version string, options Options
 			if now, status, err = r.remove(ctx, by, installed, options); err != nil {
 				return outcome, fmt.Errorf("cannot remove %s %s: %w", name, version, err)
 			}
-			if outcome.Status = cmp.Or(status, outcome.Status); installed.name != by.FullName {
+			outcome.Status = cmp.Or(status, outcome.Status)
+			if installed.name != by.FullName {
 				outcome.Name = installed.name
 			}
 		}

@@ -97,7 +97,8 @@ func (k Key) DeleteTree() (deleted []string, failures []error) {
 	names, err := k.Subkeys()
 	for _, name := range names {
 		below, failed := k.Child(name).DeleteTree()
-		deleted, failures = append(deleted, below...), append(failures, failed...)
+		deleted = append(deleted, below...)
+		failures = append(failures, failed...)
 	}
 	if err == nil {
 		err = k.deleteLeaf()
