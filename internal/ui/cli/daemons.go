@@ -169,7 +169,7 @@ func (f *daemonFlags) becomeUser(ctx context.Context, machine *call.Machine) err
 	}
 	folders := []string{settings.StateDir(), settings.CacheDir(), settings.RunDir()}
 	for _, folder := range folders {
-		err = errors.Join(err, os.MkdirAll(folder, 0o755))
+		err = errors.Join(err, daemon.MakeReachable(folder))
 	}
 	if err = errors.Join(err, os.Chmod(settings.StateDir(), 0o700), os.Chmod(settings.CacheDir(), 0o700)); err != nil {
 		return err
@@ -203,6 +203,9 @@ func withMaster(ctx context.Context, machine *call.Machine, use func(running *ma
 	address, err := running.Listen(ctx)
 	if err != nil {
 		return err
+	}
+	if err := daemon.MakeReachable(machine.Config.RunDir()); err != nil {
+		machine.Log.Warn("other users may not be able to reach this master", "error", err)
 	}
 	socket, err := operator.Listen(operator.SocketPath(machine.Config))
 	if err != nil {
