@@ -197,7 +197,7 @@ func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration)
 	if err != nil {
 		return err
 	}
-	adopted, err := t.newRun(*record, targets)
+	adopted, err := t.newRun(*record, len(targets), func(i int) job.Target { return targets[i] })
 	if err != nil {
 		return err
 	}

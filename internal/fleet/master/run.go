@@ -61,9 +61,9 @@ type slot struct {
 	unanswered bool
 }
 
-func (t *tracker) newRun(record job.Job, targets []job.Target) (*run, error) {
+func (t *tracker) newRun(record job.Job, count int, targetAt func(int) job.Target) (*run, error) {
 	request := record.Request
-	pace, err := request.Rollout.Pace(len(targets))
+	pace, err := request.Rollout.Pace(count)
 	if err != nil {
 		return nil, err
 	}
@@ -71,15 +71,15 @@ func (t *tracker) newRun(record job.Job, targets []job.Target) (*run, error) {
 	made := &run{
 		tracker: t, record: &record, offer: wire.JobOffer{JID: record.JID, User: record.User}, pace: pace, counts: map[job.Outcome]int{},
 		window: max(timeout+cmp.Or(request.Gather, t.settings.Gather), request.WaitOffline), silence: max(timeout, t.settings.Silence),
-		slots: make(map[string]*slot, len(targets)), live: map[string]*slot{}, followers: map[*follower]struct{}{},
+		slots: make(map[string]*slot, count), live: map[string]*slot{}, followers: map[*follower]struct{}{},
 	}
 	calls, err := msgpack.Marshal(request.Calls)
 	if len(calls) <= maxOfferedCalls {
 		made.offer.Calls = request.Calls
 	}
-	places := make([]slot, len(targets))
-	for i, target := range targets {
-		place := &places[i]
+	places := make([]slot, count)
+	for i := range places {
+		place, target := &places[i], targetAt(i)
 		place.Target = target
 		made.slots[target.Minion] = place
 		made.counts[target.Outcome()]++

@@ -38,13 +38,10 @@ func (t *tracker) start(ctx context.Context, record job.Job, minions []string) (
 	if err := t.awaitRecovered(ctx); err != nil {
 		return job.Started{}, fmt.Errorf("no job was started: %w", err)
 	}
-	targets := make([]job.Target, len(minions))
-	for i, minion := range minions {
-		targets[i] = job.Target{Minion: minion, State: job.StatePending}
-	}
+	pending := func(i int) job.Target { return job.Target{Minion: minions[i], State: job.StatePending} }
 	for {
 		record.JID = t.nextJID()
-		made, err := t.newRun(record, targets)
+		made, err := t.newRun(record, len(minions), pending)
 		if err == nil {
 			err = job.Foretell(ctx, record.JID)
 		}

@@ -12,7 +12,6 @@ import (
 
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/journal"
-	"brine/internal/fleet/schedule"
 	"brine/internal/fleet/wire"
 	"brine/internal/host/grains"
 	"brine/internal/host/lock"
@@ -60,7 +59,6 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 	defer stopSending()
 
 	m.adoptAll()
-	m.scheduleFile = schedule.File(from)
 	go m.keepRoutine()
 	runStartup := sync.OnceFunc(func() {
 		m.startOwn(startup)
@@ -74,11 +72,12 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 		}
 		return err
 	})
-	// A `brine call` may leave an entry at any time.
+	// A `brine call` may leave an entry at any time, or die before it has rung for a change to the schedule.
 	for sweep := time.Tick(time.Minute); ctx.Err() == nil; {
 		select {
 		case <-sweep:
 			m.adoptAll()
+			m.rouse()
 		case <-ctx.Done():
 		}
 	}

@@ -38,9 +38,10 @@ type heldPillar struct {
 	blackout *value.Dict
 }
 
-func holdPillar(rendered wire.Pillar) *heldPillar {
+func (f *facts) hold(rendered wire.Pillar) {
 	data := rendered.Data.Dict()
-	return &heldPillar{rendered, value.DictOf(blackoutKey, data.At(blackoutKey), whitelistKey, data.At(whitelistKey))}
+	f.pillar.Store(&heldPillar{rendered, value.DictOf(blackoutKey, data.At(blackoutKey), whitelistKey, data.At(whitelistKey))})
+	f.minion.rouse()
 }
 
 // Refresh implements call.Grains. The master is told before it is next asked for a pillar or given a return.
@@ -79,7 +80,7 @@ func (f *facts) join(ctx context.Context, link *bus.Link, always bool) (err erro
 	}
 	rendered, err := wire.Join.Call(ctx, link, report)
 	if err == nil && rendered.Data != nil {
-		f.pillar.Store(holdPillar(rendered))
+		f.hold(rendered)
 	}
 	return err
 }
@@ -116,7 +117,7 @@ func (p pillars) Current(ctx context.Context, env *call.Env) (call.Pillar, error
 	}
 	rendered, err := p.fetch(ctx, call.PillarRequest{Saltenv: env.Saltenv, Pillarenv: env.Pillarenv})
 	if err == nil {
-		p.pillar.Store(holdPillar(rendered))
+		p.hold(rendered)
 	}
 	return unpack(rendered, err)
 }

@@ -59,8 +59,9 @@ type Minion struct {
 	masters     *masters
 	daemon      bool
 	// relay, for a syndic, answers the master's requests.
-	relay        bus.Handler
-	scheduleFile string
+	relay bus.Handler
+	// roused has an item when the routine may have changed.
+	roused chan struct{}
 	// unrecorded counts the returns of scheduled jobs that wait for a jid.
 	unrecorded atomic.Int32
 
@@ -95,6 +96,7 @@ func New(machine *call.Machine) (*Minion, error) {
 		WhenIdle: debug.FreeOSMemory,
 		base:     machine,
 		settings: chosen,
+		roused:   make(chan struct{}, 1),
 		log:      machine.Log,
 		id:       grains.MinionID(from),
 		journal:  journal.Of(from),

@@ -10,6 +10,7 @@ import (
 	"brine/internal/fleet/beacon"
 	"brine/internal/fleet/schedule"
 	"brine/internal/fleet/wire"
+	"brine/internal/host/bell"
 	"brine/internal/job"
 	"brine/internal/lang/value"
 )
@@ -39,25 +40,41 @@ func (m *Minion) checkRoutine() error {
 	return errors.Join(append(faults, schedule.Check(from))...)
 }
 
+// rouse has the routine look again at the pillar and the saved schedule.
+func (m *Minion) rouse() {
+	select {
+	case m.roused <- struct{}{}:
+	default:
+	}
+}
+
+// keepRoutine sleeps for as long as there is no schedule.
 func (m *Minion) keepRoutine() {
 	own := &routine{Minion: m, clock: schedule.Clock{Log: m.log, Run: m.runScheduled}, stopBeacons: func() {}}
+	bell.Listen(m.working, schedule.Bell(m.base.Config), m.rouse)
 	own.reload(time.Now())
-	for ticks := time.Tick(time.Second); ; {
+	for seconds := time.Tick(time.Second); ; {
+		ticks := seconds
+		if own.clock.IsEmpty() {
+			ticks = nil
+		}
 		select {
 		case <-m.working.Done():
 			return
-		case now := <-ticks:
-			if own.hasChanged() {
-				own.reload(now)
-			}
-			own.clock.Tick(now)
+		case <-m.roused:
+		case <-ticks:
 		}
+		now := time.Now()
+		if own.hasChanged() {
+			own.reload(now)
+		}
+		own.clock.Tick(now)
 	}
 }
 
 func (r *routine) hasChanged() bool {
 	var savedAt time.Time
-	if info, err := os.Stat(r.scheduleFile); err == nil {
+	if info, err := os.Stat(schedule.File(r.base.Config)); err == nil {
 		savedAt = info.ModTime()
 	}
 	// A file that was written a moment ago could be written again and keep its time.

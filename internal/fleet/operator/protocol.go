@@ -106,7 +106,11 @@ type reply struct {
 }
 
 func write[T any](to io.Writer, message T) error {
-	data, err := msgpack.Append(make([]byte, 4, 256), message)
+	var room []byte
+	if buffered, ok := to.(*bufio.Writer); ok {
+		room = buffered.AvailableBuffer()
+	}
+	data, err := msgpack.Append(binary.BigEndian.AppendUint32(room, 0), message)
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,11 @@ func (t *timer) set(due time.Time) {
 	t.due, t.start = due, due.Add(t.entry.Splay.choose())
 }
 
+// IsEmpty reports whether there are no jobs, and so nothing for Tick to do.
+func (c *Clock) IsEmpty() bool {
+	return len(c.timers) == 0
+}
+
 // Tick starts what is due. A job whose times passed while the machine slept runs once.
 func (c *Clock) Tick(now time.Time) {
 	for name, each := range c.timers {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"brine/internal/config"
+	"brine/internal/host/bell"
 	"brine/internal/host/lock"
 	"brine/internal/host/safefile"
 	"brine/internal/job"
@@ -21,7 +22,7 @@ import (
 
 const savedFormat = 1
 
-// Saved is what schedule.* has changed. It lies over the settings and the pillar, and the daemon notices it within a second.
+// Saved is what schedule.* has changed. It lies over the settings and the pillar.
 type Saved struct {
 	Format int `msg:"format"`
 	// Jobs holds null for a job of the settings that was deleted.
@@ -35,6 +36,11 @@ const allJobs = "enabled"
 // File is where a machine keeps its Saved.
 func File(settings *config.Config) string {
 	return filepath.Join(settings.StateDir(), "schedule")
+}
+
+// Bell is rung when File has changed.
+func Bell(settings *config.Config) string {
+	return filepath.Join(settings.RunDir(), "schedule.bell")
 }
 
 // Read returns what is saved, which at first is nothing.
@@ -68,6 +74,7 @@ func change(ctx context.Context, settings *config.Config, edit func(Saved)) erro
 	if err != nil {
 		return err
 	}
+	defer bell.Ring(Bell(settings))
 	return safefile.Write(File(settings), packed, 0o600)
 }
 

@@ -15,7 +15,8 @@ const fieldTag = "msg"
 
 // Marshal returns item in its written form. See Append.
 func Marshal[T any](item T) ([]byte, error) {
-	return Append(nil, item)
+	const usualSize = 128
+	return Append(make([]byte, 0, usualSize), item)
 }
 
 // Append writes a value.Value, or a struct, slice, pointer, time or scalar that holds such values.
