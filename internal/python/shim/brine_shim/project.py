@@ -200,6 +200,8 @@ def run_file(path: str) -> dict[str, Any]:
             source = file.read()
     except OSError as error:
         raise rpc.PlainError(f"cannot read {path}: {error.strerror}") from None
+    if b"\0" in source:  # Python's own error names no file.
+        raise rpc.PlainError(f"{path} has null bytes, as a file in UTF-16 does; save it as UTF-8")
     if (path, source) not in _compiled:
         _compiled[path, source] = compile(source, path, "exec")
     names: dict[str, Any] = {"__file__": path, "__name__": "builtins"}
