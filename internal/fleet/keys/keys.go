@@ -3,6 +3,7 @@ package keys
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -275,28 +276,25 @@ func (t *Table) Move(ctx context.Context, seen []Key, to Status) ([]Key, error) 
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	changed := map[string]entry{}
+	// given is ids for the keys that this call has placed.
+	given := map[string]string{}
 	var moved []Key
 	for _, key := range seen {
+		owner := cmp.Or(given[string(key.Public)], t.ids[string(key.Public)], key.ID)
+		if to != "" && owner != key.ID {
+			continue
+		}
 		held, ok := changed[key.ID]
 		if !ok {
 			held = t.entries[key.ID]
 		}
-		slot := &held.Holder
-		if key.Status == Denied {
-			slot = &held.Rival
-		}
-		if other := t.ids[string(key.Public)]; !(*slot).is(key.Public) || (*slot).Status != key.Status || to != "" && other != "" && other != key.ID {
+		next, stored := held.move(key, to)
+		if stored == nil {
 			continue
 		}
-		key = **slot
-		*slot, held.Settled = nil, held.Settled || key.Status != Denied || to != ""
-		if to != "" {
-			if key.Status == Denied && to == Rejected && held.Holder != nil {
-				continue // Rejecting an impostor must not throw out the id's holder.
-			}
-			held.Holder = &Key{ID: key.ID, Status: to, Public: key.Public, Role: key.Role}
-		}
-		changed[key.ID], moved = held, append(moved, key)
+		changed[key.ID] = next
+		given[string(key.Public)] = key.ID
+		moved = append(moved, *stored)
 	}
 	err := t.save(ctx, changed)
 	t.mutex.Lock()
@@ -304,6 +302,27 @@ func (t *Table) Move(ctx context.Context, seen []Key, to Status) ([]Key, error) 
 	close(t.moved)
 	t.moved = make(chan struct{})
 	return moved, err
+}
+
+// move returns the entry once one of its keys has been moved, and that key as it was. The key is nil if it cannot be moved.
+func (e entry) move(seen Key, to Status) (entry, *Key) {
+	place := &e.Holder
+	if seen.Status == Denied {
+		place = &e.Rival
+	}
+	stored := *place
+	if !stored.is(seen.Public) || stored.Status != seen.Status {
+		return e, nil
+	}
+	if stored.Status == Denied && to == Rejected && e.Holder != nil {
+		return e, nil // Rejecting an impostor must not throw out the id's holder.
+	}
+	*place = nil
+	e.Settled = e.Settled || stored.Status != Denied || to != ""
+	if to != "" {
+		e.Holder = &Key{ID: stored.ID, Status: to, Public: stored.Public, Role: stored.Role}
+	}
+	return e, stored
 }
 
 // AwaitOperator waits until a key is not pending.

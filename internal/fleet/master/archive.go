@@ -75,6 +75,9 @@ func (d desk) Inspect(ctx context.Context, look operator.Look, each func(operato
 	if _, err := job.TimeOf(look.JID); err != nil {
 		return job.Job{}, err
 	}
+	if err := d.awaitRecording(ctx, look.JID); err != nil {
+		return job.Job{}, err
+	}
 	record, err := d.Store().Job(ctx, look.JID)
 	if err == nil {
 		err = d.check(acl.Action{Kind: acl.SeeJob, Owner: record.User})

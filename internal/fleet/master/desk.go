@@ -57,26 +57,34 @@ func (d desk) Start(ctx context.Context, request job.Request) (job.Started, erro
 		return job.Started{}, errors.New("a time or a count is negative")
 	}
 	request.TargetType = cmp.Or(request.TargetType, "glob")
-	minions, err := d.resolve(ctx, request)
+	record := job.Job{User: d.user.Recorded(), Request: request, Master: d.jobs.master}
+	record.Request.Again = ""
+	if request.Again != "" && !request.Preview {
+		return d.startAgain(ctx, request.Again, record)
+	}
+	minions, err := d.chooseTargets(ctx, request)
 	if err != nil {
 		return job.Started{}, err
 	}
-	if err := d.check(acl.Action{Kind: acl.RunJob, Calls: request.Calls, Minions: minions}); err != nil {
-		return job.Started{}, err
-	}
-	if len(minions) == 0 {
-		return job.Started{}, job.ErrNoMatch
-	}
-	minions = d.arrange(minions, request.Subset)
 	if request.Preview {
 		return job.Started{Minions: slices.Sorted(slices.Values(minions))}, nil
 	}
-	record := job.Job{User: d.user.Recorded(), Request: request, Master: d.jobs.master}
-	if request.Again == "" {
-		return d.jobs.start(ctx, record, minions)
+	return d.jobs.start(ctx, record, minions)
+}
+
+// chooseTargets returns a new job's targets in the order of its rollout, if the user may run it on all that match.
+func (d desk) chooseTargets(ctx context.Context, request job.Request) ([]string, error) {
+	minions, err := d.resolve(ctx, request)
+	if err != nil {
+		return nil, err
 	}
-	record.JID, record.Request.Again = request.Again, ""
-	return d.jobs.startAgain(ctx, record, minions)
+	if err := d.check(acl.Action{Kind: acl.RunJob, Calls: request.Calls, Minions: minions}); err != nil {
+		return nil, err
+	}
+	if len(minions) == 0 {
+		return nil, job.ErrNoMatch
+	}
+	return d.arrange(minions, request.Subset), nil
 }
 
 // arrange puts the minions that are connected first, so that those which are away hold up no batch and fill no subset.

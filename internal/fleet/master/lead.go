@@ -45,6 +45,8 @@ type lead struct {
 	// running holds a *runnerJob for each jid. resuming keeps two callers from both starting one again.
 	running  sync.Map
 	resuming sync.Mutex
+	// recording holds a channel for each runner's jid, from before its caller hears it until it is running or never will be.
+	recording sync.Map
 
 	ctx  context.Context
 	stop context.CancelFunc

@@ -51,6 +51,13 @@ func (d desk) Presence(ctx context.Context, kind string, target value.Value, pin
 	return found, err
 }
 
+func (d desk) AwaitReconnections(ctx context.Context) error {
+	if !sleep(ctx, time.Until(d.roster.started.Add(d.settings.Timeout+d.settings.Gather))) {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
 func (d desk) Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error) {
 	known := d.Grains(id)
 	known.Update(grains)

@@ -63,16 +63,16 @@ func (d desk) Runner(ctx context.Context, request job.Call, async bool) (string,
 		returned, err := d.runRunner(job.Foretelling(ctx, nil), "", request)
 		return "", returned, err
 	}
-	record, err := d.recordRunner(ctx, request, env.ID)
+	jid := d.jobs.nextJID()
+	running, err := d.startRunner(ctx, jid, request, env.ID)
 	if err != nil {
 		return "", job.Return{}, err
 	}
-	running := d.launch(record)
 	if async {
-		return record.JID, job.Return{}, nil
+		return jid, job.Return{}, nil
 	}
 	returned, err := running.await(ctx)
-	return record.JID, returned, err
+	return jid, returned, err
 }
 
 // ownJob is the master as a machine that this user's functions run on.
@@ -103,13 +103,18 @@ func (d desk) runRunner(ctx context.Context, jid string, request job.Call) (job.
 	return job.NewReturn(result), err
 }
 
-func (d desk) recordRunner(ctx context.Context, request job.Call, id string) (*job.Job, error) {
+// startRunner records a runner, as a job of the machine id, and launches it.
+func (d desk) startRunner(ctx context.Context, jid string, request job.Call, id string) (*runnerJob, error) {
 	if err := d.enter(); err != nil {
 		return nil, err
 	}
+	settled := make(chan struct{})
+	d.recording.Store(jid, settled)
+	defer close(settled)
+	defer d.recording.Delete(jid)
 	request.Function = runnerPrefix + request.Function
 	record := &job.Job{
-		JID:     d.jobs.nextJID(),
+		JID:     jid,
 		User:    d.user.Recorded(),
 		Own:     true,
 		Master:  d.jobs.master,
@@ -120,13 +125,28 @@ func (d desk) recordRunner(ctx context.Context, request job.Call, id string) (*j
 		err = job.Foretell(ctx, record.JID)
 	}
 	if err == nil {
-		err = d.jobs.ledger.Create(ctx, record, []string{id})
+		// The caller's leaving must not leave a record that nothing runs.
+		err = d.jobs.ledger.Create(context.WithoutCancel(ctx), record, []string{id})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the runner was not started: %w", err)
 	}
 	d.hub.Send("salt/run/"+record.JID+"/new", describeRunner(record))
-	return record, nil
+	return d.launch(record), nil
+}
+
+// awaitRecording keeps a runner that is about to start from passing for one that never will, which its caller would start again.
+func (l *lead) awaitRecording(ctx context.Context, jid string) error {
+	settled, found := l.recording.Load(jid)
+	if !found {
+		return nil
+	}
+	select {
+	case <-settled.(chan struct{}):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func describeRunner(record *job.Job) *value.Dict {
@@ -142,7 +162,8 @@ func (d desk) launch(record *job.Job) *runnerJob {
 		cancel(nil)
 		return other.(*runnerJob)
 	}
-	request, id := record.Request.Calls[0], value.Str(record.Request.Target)
+	id := value.Str(record.Request.Target)
+	request := record.Request.Calls[0]
 	request.Function = strings.TrimPrefix(request.Function, runnerPrefix)
 	go func() {
 		defer close(running.done)
@@ -188,8 +209,10 @@ func (d desk) Resume(ctx context.Context, jid string) (job.Return, error) {
 	}
 	request := record.Request.Calls[0]
 	function, isRunner := strings.CutPrefix(request.Function, runnerPrefix)
+	request.Function = function
 	// A minion can give its own jobs any function's name, so those are never run here for anyone else.
-	if request.Function = function; !isRunner || !record.Own || strings.HasPrefix(record.User, acl.MinionPrefix) && record.User != d.user.Recorded() {
+	ofAnotherMinion := strings.HasPrefix(record.User, acl.MinionPrefix) && record.User != d.user.Recorded()
+	if !isRunner || !record.Own || ofAnotherMinion {
 		return job.Return{}, fmt.Errorf("the job %s is not an orchestration", jid)
 	}
 	if err := errors.Join(d.check(acl.Action{Kind: acl.SeeJob, Owner: record.User}), d.check(acl.Action{Kind: acl.Runner, Calls: job.Calls{request}})); err != nil {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"brine/internal/job"
-	"brine/internal/lang/value"
 	"brine/internal/store/sqlstore"
 )
 
@@ -17,9 +16,6 @@ const (
 	refusedReason = "The job store failed as the job was being recorded"
 	// refusalTime is how long such a write is looked out for.
 	refusalTime = 24 * time.Hour
-	// A job is asked for again under an id that is no older than this, and no further ahead than another master's clock may be.
-	maxAskedAge  = 15 * time.Minute
-	maxClockLead = time.Minute
 )
 
 // nextJID returns a jid that this process has not given before, even if the clock steps back.
@@ -77,6 +73,11 @@ func (t *tracker) refuse(ctx context.Context, made *run, cause error) error {
 	jid := made.record.JID
 	t.mutex.Lock()
 	t.noteHealth(cause)
+	if t.runs[jid] != nil {
+		// Its caller was cut off and has asked again, so it is theirs to hear how it goes.
+		t.unlock()
+		return fmt.Errorf("the job %s has been asked for again: %w", jid, cause)
+	}
 	t.runs[jid] = made
 	made.stop(refusedReason)
 	t.unlock()
@@ -102,65 +103,4 @@ func (t *tracker) forgetRefusals(ctx context.Context) error {
 		err = t.records.Save(ctx, old...)
 	}
 	return err
-}
-
-// startAgain is start for a job whose id an earlier master told before it was lost. The store takes an id only once, so the
-// job runs once, and by the same deadline, whether or not that master's write landed. A store that is down is waited for.
-func (t *tracker) startAgain(ctx context.Context, record job.Job, minions []string) (job.Started, error) {
-	if age := time.Since(record.Started()); age > maxAskedAge || age < -maxClockLead {
-		return job.Started{}, fmt.Errorf("%q is not the id of a job that was asked for lately", record.JID)
-	}
-	if _, err := record.Request.Rollout.Pace(len(minions)); err != nil {
-		return job.Started{}, err
-	}
-	for {
-		started, err := t.storeOrJoin(ctx, &record, minions)
-		if !errors.Is(err, errStoreDown) {
-			return started, err
-		}
-		if !sleep(ctx, retryInterval) {
-			return job.Started{}, context.Cause(ctx)
-		}
-	}
-}
-
-func (t *tracker) storeOrJoin(ctx context.Context, record *job.Job, minions []string) (job.Started, error) {
-	if err := t.awaitRecovered(ctx); err != nil {
-		return job.Started{}, err
-	}
-	// Once it is stored, it must be followed whatever becomes of the caller.
-	ctx = context.WithoutCancel(ctx)
-	err := t.ledger.Create(ctx, record, minions)
-	if err == nil {
-		t.announceJob(record, minions)
-	} else if errors.Is(err, job.ErrExists) {
-		minions, err = t.storedTargets(ctx, record)
-	}
-	if err == nil {
-		t.committing.Lock()
-		defer t.committing.Unlock()
-		err = t.adopt(ctx, record.JID, time.Since(record.Started()))
-	}
-	return job.Started{JID: record.JID, Minions: minions}, err
-}
-
-// storedTargets lists the targets of the stored job that has wanted's id, if it is the same job.
-func (t *tracker) storedTargets(ctx context.Context, wanted *job.Job) (minions []string, err error) {
-	stored, err := t.ledger.Job(ctx, wanted.JID)
-	if err != nil {
-		return nil, err
-	}
-	if stored.Own || identify(stored) != identify(wanted) {
-		return nil, fmt.Errorf("another job has the id %s", wanted.JID)
-	}
-	targets, err := t.ledger.Targets(ctx, wanted.JID)
-	for _, target := range targets {
-		minions = append(minions, target.Minion)
-	}
-	return minions, err
-}
-
-func identify(record *job.Job) string {
-	calls := record.Request.Calls
-	return value.Repr(value.NewList(record.Master, record.User, record.Request.Target, calls.Function(), calls.Arguments()))
 }

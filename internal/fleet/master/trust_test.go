@@ -299,3 +299,14 @@ ops-*: ['@jobs', {'@runner': [salt.execute]}, {'@wheel': [key.list_all]}]`, nil)
 		}
 	}
 }
+
+func TestRemovingKeysSparesMinionsThatAreStillReconnecting(t *testing.T) {
+	f := newFleet(t)
+	f.join("gone", newKey()).Close()
+	f.startMinion("m1")
+	f.restart()
+	down := f.runner("manage.down", true)
+	if left := f.keyList(); value.Repr(down) != "['gone']" || left != "m1:minions " {
+		t.Errorf("%s are down, and the keys are %q", value.Repr(down), left)
+	}
+}

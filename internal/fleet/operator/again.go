@@ -74,31 +74,38 @@ func (c *Client) askToStart(ctx context.Context, asked request) (reply, error) {
 // Start implements job.Client. If the master stops as it stores the job, the next is asked for the job by that id.
 func (c *Client) Start(ctx context.Context, wanted job.Request) (job.Started, error) {
 	got, err := c.askToStart(ctx, request{Ask: askStart, Job: wanted})
-	if errors.Is(err, ErrLost) && got.Started.JID != "" {
-		wanted.Again = got.Started.JID
-		got, err = c.patient().inquire(ctx, request{Ask: askStart, Job: wanted}, nil)
-	}
 	switch {
 	case err == nil:
 		return got.Started, nil
-	case wanted.Again != "":
-		return job.Started{}, unsettled{wanted.Again, err}
+	case !errors.Is(err, ErrLost) || got.Started.JID == "":
+		return job.Started{}, err
 	}
-	return job.Started{}, err
+	wanted.Again = got.Started.JID
+	got, err = c.patient().inquire(ctx, request{Ask: askStart, Job: wanted}, nil)
+	if err != nil {
+		return job.Started{}, lost("the master stopped as it stored the job %s, so look that up before running it again: %v", wanted.Again, err)
+	}
+	return got.Started, nil
 }
 
-// unsettled is ErrLost for a job that no later master could account for.
-type unsettled struct {
-	jid   string
-	cause error
+// lost is ErrLost in other words. It wraps no cause, since one such as ErrNoMaster or job.ErrNoMatch says that nothing was started.
+func lost(format string, args ...any) error {
+	return refusal{fmt.Sprintf(format, args...), ErrLost}
 }
 
-func (u unsettled) Error() string {
-	return fmt.Sprintf("the master stopped as it stored the job %s, so look that up before running it again: %v", u.jid, u.cause)
-}
-
-func (u unsettled) Unwrap() []error {
-	return []error{ErrLost, u.cause}
+// Follow implements job.Client. If the master stops, or has stopped since the job started, it waits for the next, and goes on from the store.
+func (c *Client) Follow(ctx context.Context, jid string, each func(job.Target) error) error {
+	each = job.Once(each)
+	asked := request{Ask: askFollow, JID: jid}
+	pass := func(got reply) error { return each(got.Target) }
+	_, err := c.ask(ctx, asked, nil, pass)
+	if errors.Is(err, ErrLost) || errors.Is(err, ErrNoMaster) {
+		_, err = c.patient().askAcrossRestarts(ctx, asked, pass)
+	}
+	if errors.Is(err, ErrNoMaster) {
+		return lost("the master has not come back: %v", err)
+	}
+	return err
 }
 
 // Runner implements Service. It gives the jid with an error too, if the runner may have been recorded.

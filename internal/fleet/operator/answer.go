@@ -9,7 +9,6 @@ import (
 	"net"
 	"time"
 
-	"brine/internal/fleet/acl"
 	"brine/internal/fleet/events"
 	"brine/internal/job"
 )
@@ -40,9 +39,9 @@ func converse(ctx context.Context, conn net.Conn, serve func(*replies) (reply, e
 	if ctx.Err() != nil {
 		return
 	}
-	if last.Done = true; err != nil {
-		last.Error, last.NoMatch, last.Lost = err.Error(), errors.Is(err, job.ErrNoMatch), errors.Is(err, ErrLost)
-		last.Denied, last.NotFound = errors.Is(err, acl.ErrDenied), errors.Is(err, job.ErrNotFound)
+	last.Done = true
+	if err != nil {
+		last.fail(err)
 	}
 	_ = to.sendNow(last) // The caller may have left.
 }

@@ -13,7 +13,6 @@ import (
 
 	"brine/internal/fleet/events"
 	"brine/internal/fleet/keys"
-	"brine/internal/job"
 )
 
 // ErrNoMaster means that nothing listens on the socket, so nothing was asked.
@@ -66,7 +65,9 @@ func (c *Client) ask(ctx context.Context, asked request, content io.Reader, each
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	asked.Protocol, asked.Sudoer, asked.For = protocol, os.Getenv("SUDO_USER"), c.principal
+	asked.Protocol = protocol
+	asked.Sudoer = os.Getenv("SUDO_USER")
+	asked.For = c.principal
 	// If the master stops reading, its reply says why.
 	if err = write(conn, asked); err == nil && content != nil {
 		err = sendChunks(conn, content)
@@ -74,14 +75,17 @@ func (c *Client) ask(ctx context.Context, asked request, content io.Reader, each
 	if _, refused := errors.AsType[*net.OpError](err); err != nil && !refused && !errors.Is(err, io.ErrClosedPipe) {
 		return reply{}, err
 	}
-	for from := bufio.NewReaderSize(conn, 64<<10); ; {
+	return readReplies(ctx, conn, each)
+}
+
+func readReplies(ctx context.Context, conn net.Conn, each func(reply) error) (reply, error) {
+	from := bufio.NewReaderSize(conn, 64<<10)
+	for {
 		switch got, err := read[reply](from, maxReply); {
 		case ctx.Err() != nil:
 			return reply{}, context.Cause(ctx)
 		case err != nil:
 			return reply{}, ErrLost
-		case got.NoMatch:
-			return got, job.ErrNoMatch
 		case got.Error != "":
 			return got, got.failure()
 		case got.Done:
@@ -107,13 +111,6 @@ func sendChunks(to io.Writer, content io.Reader) error {
 			return err
 		}
 	}
-}
-
-// Follow implements job.Client. If the master stops, it waits for the next, and goes on from the store.
-func (c *Client) Follow(ctx context.Context, jid string, each func(job.Target) error) error {
-	each = job.Once(each)
-	_, err := c.askAcrossRestarts(ctx, request{Ask: askFollow, JID: jid}, func(got reply) error { return each(got.Target) })
-	return err
 }
 
 // Cancel implements Service.

@@ -99,24 +99,3 @@ func (c *Client) Hook(ctx context.Context, path string, data *value.Dict) error 
 	_, err := c.ask(ctx, request{Ask: askHook, Tags: path, Data: data}, nil, nil)
 	return err
 }
-
-// refusal is the master's error, which still matches the error that it wrapped there.
-type refusal struct {
-	text  string
-	cause error
-}
-
-func (r refusal) Error() string { return r.text }
-func (r refusal) Unwrap() error { return r.cause }
-
-func (r reply) failure() error {
-	switch {
-	case r.Lost:
-		return ErrLost
-	case r.Denied:
-		return refusal{r.Error, acl.ErrDenied}
-	case r.NotFound:
-		return refusal{r.Error, job.ErrNotFound}
-	}
-	return refusal{text: r.Error}
-}

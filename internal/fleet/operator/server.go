@@ -73,10 +73,12 @@ func (s *server) serve(ctx context.Context, conn *net.UnixConn, to *replies) (re
 	if err != nil {
 		return reply{}, err
 	}
-	user, limit := acl.User{Name: strconv.Itoa(uid), Admin: uid == 0 || uid == os.Geteuid()}, maxRequest
+	user := acl.User{Name: strconv.Itoa(uid), Admin: uid == 0 || uid == os.Geteuid()}
+	limit := maxRequest
 	if !user.Admin {
+		limit = maxUserRequest
 		defer s.count(uid, -1)
-		if limit = maxUserRequest; s.count(uid, 1) > maxConnectionsPerUser {
+		if s.count(uid, 1) > maxConnectionsPerUser {
 			return reply{}, fmt.Errorf("one user may have %d requests open at once", maxConnectionsPerUser)
 		}
 	}
@@ -84,7 +86,8 @@ func (s *server) serve(ctx context.Context, conn *net.UnixConn, to *replies) (re
 		user.Name = found.Name
 	}
 	return answer(ctx, conn, to, limit, func(asked request) (Service, error) {
-		if user.Sudoer = asked.Sudoer; asked.For == nil {
+		user.Sudoer = asked.Sudoer
+		if asked.For == nil {
 			return s.as(user), nil
 		}
 		if !user.Admin {

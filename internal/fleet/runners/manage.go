@@ -68,8 +68,16 @@ type Down struct {
 // Run implements call.Function.
 func (a Down) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	_, down, err := a.ask(ctx)
-	if err != nil || !a.RemoveKeys {
+	if err != nil || !a.RemoveKeys || len(down.Items) == 0 {
 		return down, err
+	}
+	// To a master that has just started, every minion is down.
+	if err := masterOf(ctx).AwaitReconnections(ctx); err != nil {
+		return nil, err
+	}
+	_, down, err = a.ask(ctx)
+	if err != nil {
+		return nil, err
 	}
 	gone := make(map[value.Value]bool, len(down.Items))
 	for _, id := range down.Items {

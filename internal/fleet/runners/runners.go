@@ -25,6 +25,8 @@ type Master interface {
 	LastBeat(jid, minion string) wire.Run
 	// Presence says which of a target's minions are connected or, if ping is positive, answer within that time.
 	Presence(ctx context.Context, kind string, target value.Value, ping time.Duration) ([]Presence, error)
+	// AwaitReconnections waits until this master has run for as long as a job waits for a minion that is not connected.
+	AwaitReconnections(ctx context.Context) error
 	// Masters lists those of the cluster that are in touch with its lead, or this one alone.
 	Masters() []Member
 	// Pillar renders a minion's pillar, with grains laid over those that it has reported.
@@ -90,15 +92,8 @@ func Register(r *call.Registry) {
 	call.AddQuery[Masters](r, "manage.masters")
 	call.AddQuery[Versions](r, "manage.versions")
 	call.AddQuery[Present](r, "manage.present", "manage.list_state", "manage.joined", "manage.allowed", "manage.alived", "manage.reaped")
-	call.AddQuery[NotPresent](
-		r,
-		"manage.not_present",
-		"manage.list_not_state",
-		"manage.not_joined",
-		"manage.not_allowed",
-		"manage.not_alived",
-		"manage.not_reaped",
-	)
+	call.AddQuery[NotPresent](r, "manage.not_present", "manage.list_not_state", "manage.not_joined",
+		"manage.not_allowed", "manage.not_alived", "manage.not_reaped")
 	call.AddQuery[CachedGrains](r, "cache.grains")
 	call.AddQuery[ShowPillar](r, "pillar.show_pillar")
 	call.AddFunction[Update](r, "fileserver.update", "git_pillar.update")

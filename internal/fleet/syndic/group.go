@@ -4,14 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/operator"
@@ -22,13 +17,8 @@ import (
 )
 
 const (
-	groupFormat  = 1
-	beatInterval = 5 * time.Second
-	// A minion that has gone silent is asked after this often, for this long, in case its return comes late.
-	lateInterval = 10 * time.Second
-	lateLimit    = 7 * 24 * time.Hour
-	// maxRelaying is how many returns of one group are on their way up at once.
-	maxRelaying = 64
+	groupFormat = 1
+	partingTime = 3 * time.Second
 )
 
 // group is the file that lets a syndic go on after a crash. The returns themselves are safe in the job store below.
@@ -103,19 +93,30 @@ func (s *syndic) pass(kept *group) error {
 		}
 	}
 	request.Target, request.TargetType = value.ListOf(kept.Group.Minions), "list"
-	// Once asked, the answer is needed even if the syndic is stopping.
-	noting := job.Foretelling(context.WithoutCancel(s.ctx), func(jid string) error {
+	// If the master below was lost, following the job shows whether it was stored.
+	if err := s.startBelow(kept, request); err != nil && (kept.Below == "" || !errors.Is(err, operator.ErrLost)) {
+		return s.end(kept, job.StateNotStarted, err.Error())
+	}
+	return s.follow(kept)
+}
+
+// startBelow starts a group's job, whose id is in the group's file before the job is stored.
+func (s *syndic) startBelow(kept *group, request job.Request) error {
+	// A syndic that is stopping waits a little for the answer. Without one, the next goes on from the file.
+	starting, giveUp := context.WithCancelCause(context.WithoutCancel(s.ctx))
+	defer giveUp(nil)
+	defer context.AfterFunc(s.ctx, func() {
+		time.AfterFunc(partingTime, func() { giveUp(operator.ErrLost) })
+	})()
+	noting := job.Foretelling(starting, func(jid string) error {
 		kept.Below = jid
 		if err := s.save(kept); err != nil {
 			return fmt.Errorf("the syndic cannot write its journal: %w", err)
 		}
 		return nil
 	})
-	// If the master below was lost, following the job shows whether it was stored.
-	if _, err := s.below.Start(noting, request); err != nil && (kept.Below == "" || !errors.Is(err, operator.ErrLost)) {
-		return s.end(kept, job.StateNotStarted, err.Error())
-	}
-	return s.follow(kept)
+	_, err := s.below.Start(noting, request)
+	return err
 }
 
 func (s *syndic) relay(ctx context.Context, kept *group, target job.Target) error {
@@ -135,90 +136,4 @@ func (s *syndic) end(kept *group, state job.State, reason string) error {
 		}
 	}
 	return os.Remove(s.path(kept))
-}
-
-// progress is what has gone up of one group.
-type progress struct {
-	mutex sync.Mutex
-	// working are those that the master below still waits for.
-	working map[string]bool
-	silent  map[string]bool
-}
-
-// note takes in an outcome, and reports whether it is news.
-func (p *progress) note(target job.Target) bool {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	isSilent := target.State == job.StateSilent
-	news := p.working[target.Minion] || p.silent[target.Minion] && !isSilent
-	delete(p.working, target.Minion)
-	if delete(p.silent, target.Minion); isSilent {
-		p.silent[target.Minion] = true
-	}
-	return news
-}
-
-func (p *progress) stillWorking() []string {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	return slices.Collect(maps.Keys(p.working))
-}
-
-// follow passes up each outcome of the job below, and any return that comes late.
-func (s *syndic) follow(kept *group) error {
-	soFar := &progress{working: map[string]bool{}, silent: map[string]bool{}}
-	for _, id := range kept.Group.Minions {
-		soFar.working[id] = true
-	}
-	began, _ := job.TimeOf(kept.Below)
-	for {
-		err := s.followOnce(kept, soFar)
-		if s.ctx.Err() != nil {
-			return context.Cause(s.ctx)
-		}
-		if err == nil && len(soFar.silent) == 0 || time.Since(began) > lateLimit {
-			return errors.Join(err, os.Remove(s.path(kept)))
-		}
-		s.report(err)
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(lateInterval):
-		}
-	}
-}
-
-func (s *syndic) followOnce(kept *group, soFar *progress) error {
-	following, ended := context.WithCancel(s.ctx)
-	var beating sync.WaitGroup
-	defer beating.Wait()
-	defer ended()
-	// An outcome is noted under beats, so that no beat which names a minion can follow its silence up.
-	var beats sync.Mutex
-	beating.Go(func() {
-		for ticks := time.Tick(beatInterval); following.Err() == nil; {
-			select {
-			case <-ticks:
-				beats.Lock()
-				_, _ = wire.BeatAll.Ask(
-					following,
-					s.above,
-					wire.Group{JID: kept.Group.JID, Claim: kept.Group.Claim, Minions: soFar.stillWorking()},
-				) // There will be another.
-				beats.Unlock()
-			case <-following.Done():
-			}
-		}
-	})
-	var relaying errgroup.Group
-	relaying.SetLimit(maxRelaying)
-	err := s.below.Follow(following, kept.Below, func(target job.Target) error {
-		beats.Lock()
-		news := soFar.note(target)
-		beats.Unlock()
-		if news {
-			relaying.Go(func() error { return s.relay(s.ctx, kept, target) })
-		}
-		return nil
-	})
-	return errors.Join(err, relaying.Wait())
 }
