@@ -7,6 +7,7 @@
 //	alias=x    another name for it
 //	keyword    it cannot be given by position
 //	literal    False is the text "False", and not an optional string that is left out
+//	quoted     a boolean for an optional string is an error, where neither reading would be what was meant
 //	rest       a []value.Value that takes the remaining positional arguments
 //	extra      a *value.Dict that takes unknown keywords, which are otherwise an error
 //
@@ -95,7 +96,8 @@ func (s *Spec) addFields(owner reflect.Type, prefix []int) {
 }
 
 func (s *Spec) add(param *Param, options []string) {
-	positional, literal := s.Rest == nil, false
+	positional := s.Rest == nil
+	optionalText := setOptionalText
 	for _, option := range options {
 		switch key, alias, _ := strings.Cut(option, "="); key {
 		case "rest":
@@ -110,7 +112,9 @@ func (s *Spec) add(param *Param, options []string) {
 		case "keyword":
 			positional = false
 		case "literal":
-			literal = true
+			optionalText = setText
+		case "quoted":
+			optionalText = setQuotedText
 		case "alias":
 			param.Aliases = append(param.Aliases, alias)
 			s.byName[alias] = param
@@ -122,10 +126,11 @@ func (s *Spec) add(param *Param, options []string) {
 		panic(fmt.Sprintf("bind: %s declares %q twice", param.Owner, param.Name))
 	}
 	param.set = setterFor(param.Field.Type)
-	if param.Field.Type == reflect.TypeFor[string]() && !param.Required && param.Default == "" && !literal {
-		param.set = unlessNull(setOptionalText)
+	if param.Field.Type == reflect.TypeFor[string]() && !param.Required && param.Default == "" {
+		param.set = unlessNull(optionalText)
 	}
-	s.Params, s.byName[param.Name] = append(s.Params, param), param
+	s.Params = append(s.Params, param)
+	s.byName[param.Name] = param
 	if positional {
 		s.positional = append(s.positional, param)
 	}

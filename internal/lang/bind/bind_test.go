@@ -3,6 +3,7 @@ package bind
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,6 +56,20 @@ func TestFalseLeavesOutAnOptionalText(t *testing.T) {
 	}
 	got, err := Into[texts](value.DictOf("name", false, "password", false, "value", false))
 	if want := (texts{Name: "False", Value: "False"}); got != want || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestQuotedTextRefusesABoolean(t *testing.T) {
+	type subject struct {
+		Place string `salt:"place,quoted"`
+	}
+	for _, flag := range []bool{false, true} {
+		if _, err := Into[subject](value.DictOf("place", flag)); err == nil || !strings.Contains(err.Error(), "in quotes") {
+			t.Errorf("%v gave %v", flag, err)
+		}
+	}
+	if got, err := Into[subject](value.DictOf("place", "ON")); got.Place != "ON" || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -202,6 +202,13 @@ func setOptionalText(field reflect.Value, arg value.Value) error {
 	return setText(field, arg)
 }
 
+func setQuotedText(field reflect.Value, arg value.Value) error {
+	if _, isBool := arg.(bool); isBool {
+		return fmt.Errorf("%w; put a word such as no or on in quotes", Mismatch("text", arg))
+	}
+	return setText(field, arg)
+}
+
 func setBool(field reflect.Value, arg value.Value) error {
 	field.SetBool(value.Truthy(arg))
 	return nil

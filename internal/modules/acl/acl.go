@@ -32,7 +32,7 @@ type Entry struct {
 	// Type is user, group, other or mask. `default:` or `d:` before it means the list that new files inherit.
 	Type string `salt:"acl_type,required"`
 	// Who is the user or the group. The default is the file's own.
-	Who string `salt:"acl_name"`
+	Who string `salt:"acl_name,literal"`
 }
 
 // key spells the entry as `getfacl --numeric` does, up to its permissions.
@@ -87,7 +87,7 @@ type Subject struct {
 	Name string `salt:"name,required"`
 	Entry
 	// Perms are letters such as `rwx`. `X` is execute for folders and for files that have it already.
-	Perms string `salt:"perms"`
+	Perms string `salt:"perms,literal"`
 	// Recurse includes everything below a folder.
 	Recurse bool `salt:"recurse"`
 }
@@ -216,7 +216,7 @@ func (p Paths) set(ctx context.Context, env *call.Env, option string) (value.Val
 type Modify struct {
 	Entry
 	// Perms are letters such as `rwx`.
-	Perms string `salt:"perms"`
+	Perms string `salt:"perms,literal"`
 	Paths
 }
 

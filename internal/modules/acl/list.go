@@ -58,7 +58,7 @@ func (s Several) plan(
 type ListPresent struct {
 	Several
 	// Perms are letters such as `rwx`.
-	Perms string `salt:"perms"`
+	Perms string `salt:"perms,literal"`
 	// Force first removes every other entry, when one of these has to change.
 	Force bool `salt:"force"`
 }

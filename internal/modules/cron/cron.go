@@ -91,15 +91,15 @@ func (e edit) run(ctx context.Context, env *call.Env) (value.Value, error) {
 // Schedule is when a job runs. A field may be `random`, or `LOW:HIGH` for a random number in that range: it is drawn once.
 type Schedule struct {
 	// Minute is the first field, as in crontab(5). Each field is `*` by default.
-	Minute string `salt:"minute"`
+	Minute string `salt:"minute,literal"`
 	// Hour is the second field.
-	Hour string `salt:"hour"`
+	Hour string `salt:"hour,literal"`
 	// Daymonth is the day of the month.
-	Daymonth string `salt:"daymonth"`
+	Daymonth string `salt:"daymonth,literal"`
 	// Month is the fourth field.
-	Month string `salt:"month"`
+	Month string `salt:"month,literal"`
 	// Dayweek is the day of the week.
-	Dayweek string `salt:"dayweek"`
+	Dayweek string `salt:"dayweek,literal"`
 }
 
 func (s Schedule) fields() []string {
@@ -178,7 +178,7 @@ type Present struct {
 	Schedule
 	Notes
 	// Special is a time such as `@reboot`, in place of the five fields.
-	Special string `salt:"special"`
+	Special string `salt:"special,literal"`
 }
 
 // Plan implements call.State.
@@ -225,7 +225,7 @@ type Absent struct {
 	Entry
 	Identity
 	// Special removes the job only if it has this time, such as `@reboot`.
-	Special string       `salt:"special"`
+	Special string       `salt:"special,literal"`
 	_       bind.Ignored `salt:"minute hour daymonth month dayweek comment commented,keyword"`
 }
 

@@ -73,7 +73,7 @@ type RemoveSpecial struct {
 	Owner
 	Command
 	// Special is the time. The default is any.
-	Special string `salt:"special"`
+	Special string `salt:"special,literal"`
 	Identity
 }
 

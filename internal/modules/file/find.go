@@ -29,13 +29,13 @@ type Find struct {
 	// Actions may hold the words print and delete.
 	Actions []value.Value `salt:",rest"`
 	// Name is a glob for the name.
-	Name string `salt:"name"`
+	Name string `salt:"name,quoted"`
 	// IName is such a glob in any case.
-	IName string `salt:"iname"`
+	IName string `salt:"iname,quoted"`
 	// Regex is a regular expression for the start of the name.
-	Regex string `salt:"regex"`
+	Regex string `salt:"regex,quoted"`
 	// IRegex is such an expression in any case.
-	IRegex string `salt:"iregex"`
+	IRegex string `salt:"iregex,quoted"`
 	// Type holds letters for the kinds of file: a (all), b, c, d, f, l, p and s.
 	Type string `salt:"type" default:"a"`
 	// Owners are users, by name or id.
@@ -43,11 +43,11 @@ type Find struct {
 	// Groups are groups, by name or id.
 	Groups bind.CommaList `salt:"group"`
 	// Size is an exact size such as 10k, or with + the least and with - the most.
-	Size string `salt:"size"`
+	Size string `salt:"size,quoted"`
 	// Mtime is the least age, such as 1w3d or 2h, or with - the most.
-	Mtime string `salt:"mtime"`
+	Mtime string `salt:"mtime,quoted"`
 	// Grep is a regular expression for some line of the file.
-	Grep string `salt:"grep"`
+	Grep string `salt:"grep,quoted"`
 	// MinDepth is the fewest levels below the path.
 	MinDepth int `salt:"mindepth"`
 	// MaxDepth is the most levels below the path.

@@ -30,7 +30,7 @@ type Substitution struct {
 	// Prepend adds it as a first line.
 	Prepend bool `salt:"prepend_if_not_found"`
 	// NotFoundContent is the line to add, if not the replacement.
-	NotFoundContent string `salt:"not_found_content"`
+	NotFoundContent string `salt:"not_found_content,quoted"`
 	// Backup ends the name of a copy of the old file, or is False for none.
 	Backup suffix `salt:"backup" default:".bak"`
 	// ShowChanges, if False, keeps the diff out of the result.

@@ -23,7 +23,7 @@ type Sed struct {
 	// After replaces it.
 	After string `salt:"after,required"`
 	// Limit keeps to the lines that this expression matches.
-	Limit string `salt:"limit"`
+	Limit string `salt:"limit,quoted"`
 	// Backup ends the name of a copy of the old file, or is False for none.
 	Backup suffix `salt:"backup" default:".bak"`
 	// Options are sed's own, and end with -e.

@@ -130,7 +130,7 @@ func (a ConfigSet) Run(ctx context.Context, env *call.Env) (value.Value, error) 
 type Search struct {
 	Key
 	// ValueRegex keeps to the values that match it.
-	ValueRegex string `salt:"value_regex"`
+	ValueRegex string `salt:"value_regex,literal"`
 	Scope
 }
 

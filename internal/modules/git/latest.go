@@ -59,7 +59,7 @@ type Latest struct {
 	// Rev is a branch, tag or commit of the remote.
 	Rev string `salt:"rev" default:"HEAD"`
 	// Branch is the local branch to use. The default is whichever is checked out.
-	Branch string `salt:"branch"`
+	Branch string `salt:"branch,literal"`
 	// UpdateHead, if false, only fetches.
 	UpdateHead bool `salt:"update_head" default:"true"`
 	// ForceFetch accepts branches that were rewritten.

@@ -81,7 +81,7 @@ func (a Present) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 type Cloned struct {
 	Checkout
 	// Branch is the branch to have checked out.
-	Branch string `salt:"branch"`
+	Branch string `salt:"branch,literal"`
 }
 
 // Plan implements call.State.

@@ -122,7 +122,7 @@ func (s Saving) plan(env *call.Env, would, did string, commands ...[]string) (ca
 type Append struct {
 	Saving
 	// Chain is the chain.
-	Chain string `salt:"chain"`
+	Chain string `salt:"chain,literal"`
 	// Rules lists several rules, each a dict of these same arguments.
 	Rules []*value.Dict `salt:"rules"`
 	// Position is the rule's number in the chain, from 1. For an insert, -1 is before the last rule.
@@ -313,7 +313,7 @@ func (a SetPolicy) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 type Flush struct {
 	Saving
 	// Chain is the chain. The default is every one.
-	Chain string `salt:"chain"`
+	Chain string `salt:"chain,literal"`
 }
 
 // Plan implements call.State.

@@ -19,7 +19,7 @@ type Removed struct {
 	// Name is the package or a wildcard, unless `pkgs` is given.
 	Name string `salt:"name,required"`
 	// Version removes the package only at a version that matches.
-	Version string `salt:"version"`
+	Version string `salt:"version,quoted"`
 	// Pkgs lists names, or NAME: VERSION.
 	Pkgs List         `salt:"pkgs"`
 	_    bind.Ignored `salt:"normalize"`
@@ -123,7 +123,7 @@ type Remove struct {
 	// Pkgs lists names, or NAME: VERSION.
 	Pkgs List `salt:"pkgs"`
 	// Version removes the package only at a version that matches.
-	Version string `salt:"version,keyword"`
+	Version string `salt:"version,keyword,quoted"`
 	Tuning
 }
 

@@ -19,7 +19,7 @@ type Place struct {
 	// Hive is HKLM, HKCU, HKU, HKCR, HKCC or one of their long names.
 	Hive string `salt:"hive,required"`
 	// Key is the path below the hive.
-	Key string `salt:"key"`
+	Key string `salt:"key,literal"`
 }
 
 func (p Place) with(view View, use func(winreg.Key) (value.Value, error)) (value.Value, error) {
@@ -57,7 +57,7 @@ func listed(key winreg.Key, items *value.List, err error) (value.Value, error) {
 type ReadValue struct {
 	Place
 	// ValueName names the value. Without one it is the key's default value.
-	ValueName string `salt:"vname"`
+	ValueName string `salt:"vname,literal"`
 	View
 }
 

@@ -46,7 +46,7 @@ func (v View) parse(name string) (winreg.Key, error) {
 // Entry is the arguments that give a value.
 type Entry struct {
 	// ValueName names the value. Without one it is the key's default value.
-	ValueName string `salt:"vname"`
+	ValueName string `salt:"vname,literal"`
 	// Data is text, a number, a list of texts or bytes, as the type needs.
 	Data value.Value `salt:"vdata"`
 	// Type is REG_SZ, REG_EXPAND_SZ, REG_MULTI_SZ, REG_DWORD, REG_QWORD, REG_BINARY or REG_NONE.
@@ -133,7 +133,7 @@ type Absent struct {
 	// Name is the key with its hive.
 	Name string `salt:"name,required"`
 	// ValueName names the value. Without one it is the key's default value.
-	ValueName string `salt:"vname"`
+	ValueName string `salt:"vname,literal"`
 	View
 }
 

@@ -88,7 +88,7 @@ type Search struct {
 	// Pattern is a part of a process's name.
 	Pattern string `salt:"pattern,required"`
 	// User keeps to that user's processes.
-	User string `salt:"user"`
+	User string `salt:"user,literal"`
 }
 
 func (s Search) find(ctx context.Context, env *call.Env, full, isRegex bool) ([]int, error) {

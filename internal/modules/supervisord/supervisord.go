@@ -78,7 +78,7 @@ func (c Control) do(ctx context.Context, env *call.Env, action, name string) (st
 // Command acts on a program or a group, and returns what supervisorctl said.
 type Command struct {
 	// Name is the program, or `GROUP:`. To start, stop or restart, the default is all of them.
-	Name string `salt:"name"`
+	Name string `salt:"name,literal"`
 	Control
 }
 

@@ -24,23 +24,23 @@ import (
 // Subject is who a certificate is for.
 type Subject struct {
 	// Country is two letters.
-	Country string `salt:"C,keyword,literal,alias=countryName"`
+	Country string `salt:"C,keyword,quoted,alias=countryName"`
 	// State is the state or province.
-	State string `salt:"ST,keyword,alias=SP,alias=stateOrProvinceName"`
+	State string `salt:"ST,keyword,quoted,alias=SP,alias=stateOrProvinceName"`
 	// Locality is the town.
-	Locality string `salt:"L,keyword,alias=localityName"`
+	Locality string `salt:"L,keyword,quoted,alias=localityName"`
 	// Organization is the company.
-	Organization string `salt:"O,keyword,alias=organizationName"`
+	Organization string `salt:"O,keyword,quoted,alias=organizationName"`
 	// Unit is its department.
-	Unit string `salt:"OU,keyword,alias=organizationUnitName"`
+	Unit string `salt:"OU,keyword,quoted,alias=organizationUnitName"`
 	// CommonName is the name.
-	CommonName string `salt:"CN,keyword,alias=commonName"`
+	CommonName string `salt:"CN,keyword,quoted,alias=commonName"`
 	// GivenName is a person's first name.
-	GivenName string `salt:"GN,keyword,alias=givenName"`
+	GivenName string `salt:"GN,keyword,quoted,alias=givenName"`
 	// Surname is a person's last name.
-	Surname string `salt:"SN,keyword,alias=surname"`
+	Surname string `salt:"SN,keyword,quoted,alias=surname"`
 	// Email is an address.
-	Email string `salt:"Email,keyword,alias=emailAddress,alias=MAIL"`
+	Email string `salt:"Email,keyword,quoted,alias=emailAddress,alias=MAIL"`
 }
 
 type attribute struct {
