@@ -28,10 +28,8 @@ type systemName struct {
 }
 
 func addMachine(add func(names string, gather func() *value.Dict), settings grainSettings) {
-	add(
-		"os os_family osfullname oscodename osrelease osrelease_info osmajorrelease osfinger lsb_distrib_id lsb_distrib_release lsb_distrib_codename lsb_distrib_description",
-		operatingSystem,
-	)
+	add("os os_family osfullname oscodename osrelease osrelease_info osmajorrelease osfinger "+
+		"lsb_distrib_id lsb_distrib_release lsb_distrib_codename lsb_distrib_description", operatingSystem)
 	add("kernel kernelrelease kernelversion nodename localhost cpuarch ps", kernel)
 	add("osarch", packageArchitecture)
 	add("init efi transactional machine_id kernelparams selinux", boot)

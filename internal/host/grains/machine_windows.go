@@ -50,16 +50,13 @@ func System() *value.Dict {
 		servicePack = fmt.Sprint("SP", version.ServicePackMajor)
 	}
 	node, _ := os.Hostname()
+	// This process's own variable would tell of an emulator.
+	architecture := machineText(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`, "PROCESSOR_ARCHITECTURE")
 	grains := WindowsEdition(machineText(`SOFTWARE\Microsoft\Windows NT\CurrentVersion`, "ProductName"), int(version.BuildNumber))
 	grains.Update(value.DictOf(
 		"osversion", number, "osservicepack", servicePack, "kernel", "Windows", "kernelrelease", number, "kernelversion", number,
 		"nodename", node, "localhost", node, "ps", "tasklist.exe", "init", "Windows",
-		// This process's own variable would tell of an emulator.
-		"cpuarch",
-		cmp.Or(
-			machineText(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`, "PROCESSOR_ARCHITECTURE"),
-			strings.ToUpper(runtime.GOARCH),
-		),
+		"cpuarch", cmp.Or(architecture, strings.ToUpper(runtime.GOARCH)),
 	))
 	return grains
 }
@@ -147,7 +144,7 @@ func adapters() *windows.IpAdapterAddresses {
 
 func routing() *value.Dict {
 	var servers []string
-	gateways := map[bool]value.Value{true: false, false: false} // By whether they are IPv4.
+	var four, six value.Value = false, false
 	for adapter := adapters(); adapter != nil; adapter = adapter.Next {
 		if adapter.OperStatus != windows.IfOperStatusUp || adapter.IfType == windows.IF_TYPE_SOFTWARE_LOOPBACK {
 			continue
@@ -158,11 +155,13 @@ func routing() *value.Dict {
 			}
 		}
 		for gateway := adapter.FirstGatewayAddress; gateway != nil; gateway = gateway.Next {
-			if address := gateway.Address.IP(); gateways[address.To4() != nil] == false {
-				gateways[address.To4() != nil] = address.String()
+			switch address := gateway.Address.IP(); {
+			case address.To4() != nil && four == false:
+				four = address.String()
+			case address.To4() == nil && six == false:
+				six = address.String()
 			}
 		}
 	}
-	four, six := gateways[true], gateways[false]
 	return value.DictOf("dns", resolver(strings.Join(servers, "\n")), "ip4_gw", four, "ip6_gw", six, "ip_gw", value.Truthy(four) || value.Truthy(six))
 }

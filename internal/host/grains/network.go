@@ -37,31 +37,25 @@ func byFamily(addresses []netip.Addr) (four, six *value.List) {
 	return four, six
 }
 
-func addressesOf(found []net.Addr) []netip.Addr {
-	var addresses []netip.Addr
-	for _, address := range found {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			addresses = append(addresses, prefix.Addr())
-		}
+func (l Link) hosts() []netip.Addr {
+	hosts := make([]netip.Addr, len(l.Addresses))
+	for i, address := range l.Addresses {
+		hosts[i] = address.Addr()
 	}
-	return addresses
+	return hosts
 }
 
 func interfaces() *value.Dict {
 	both, fours, sixes, hardware := &value.Dict{}, &value.Dict{}, &value.Dict{}, &value.Dict{}
 	var all []netip.Addr
-	devices, _ := net.Interfaces()
-	for _, device := range devices {
-		found, _ := device.Addrs()
-		addresses := addressesOf(found)
+	links, _ := Links()
+	for _, device := range links {
+		addresses := device.hosts()
 		all = append(all, addresses...)
 		four, six := byFamily(addresses)
 		fours.Set(device.Name, four)
 		sixes.Set(device.Name, six)
 		both.Set(device.Name, value.NewList(slices.Concat(four.Items, six.Items)...))
-		if len(device.HardwareAddr) == 0 {
-			device.HardwareAddr = make(net.HardwareAddr, 6)
-		}
 		hardware.Set(device.Name, device.HardwareAddr.String())
 	}
 	slices.SortFunc(all, netip.Addr.Compare)
@@ -76,8 +70,12 @@ func reverseNames(enabled bool) *value.Dict {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
-	found, _ := net.InterfaceAddrs()
-	addresses := slices.DeleteFunc(addressesOf(found), func(address netip.Addr) bool { return !address.IsGlobalUnicast() })
+	links, _ := Links()
+	var addresses []netip.Addr
+	for _, link := range links {
+		addresses = append(addresses, link.hosts()...)
+	}
+	addresses = slices.DeleteFunc(addresses, func(address netip.Addr) bool { return !address.IsGlobalUnicast() })
 	answers := make([][]string, len(addresses))
 	var asking sync.WaitGroup
 	for i, address := range addresses {

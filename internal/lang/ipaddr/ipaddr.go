@@ -72,6 +72,16 @@ func Size(network netip.Prefix) *big.Int {
 	return new(big.Int).Lsh(big.NewInt(1), uint(network.Addr().BitLen()-network.Bits()))
 }
 
+// Last returns the highest address of a network.
+func Last(network netip.Prefix) netip.Addr {
+	raw := network.Addr().AsSlice()
+	for bit := network.Bits(); bit < network.Addr().BitLen(); bit++ {
+		raw[bit/8] |= 0x80 >> (bit % 8)
+	}
+	last, _ := netip.AddrFromSlice(raw)
+	return last
+}
+
 // Hosts yields the addresses that a machine can have: in a network of more
 // than two, not the first, and for IPv4 not the last.
 func Hosts(network netip.Prefix) iter.Seq[netip.Addr] {

@@ -38,33 +38,10 @@ func Register(r *call.Registry) {
 	call.AddFunction[Serial](r, "dnsutil.serial")
 }
 
-// link is an interface with its addresses.
-type link struct {
-	net.Interface
-	prefixes []netip.Prefix
-}
-
 type linksKey struct{}
 
-func links(env *call.Env) ([]link, error) {
-	return call.Observed(env, linksKey{}, func() ([]link, error) {
-		devices, err := net.Interfaces()
-		found := make([]link, len(devices))
-		for i, device := range devices {
-			if len(device.HardwareAddr) == 0 {
-				device.HardwareAddr = make(net.HardwareAddr, 6)
-			}
-			// An interface that has just gone has no addresses.
-			addresses, _ := device.Addrs()
-			found[i].Interface = device
-			for _, address := range addresses {
-				if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-					found[i].prefixes = append(found[i].prefixes, prefix)
-				}
-			}
-		}
-		return found, err
-	})
+func links(env *call.Env) ([]grains.Link, error) {
+	return call.Observed(env, linksKey{}, grains.Links)
 }
 
 func netmask(prefix netip.Prefix) string {
@@ -72,34 +49,39 @@ func netmask(prefix netip.Prefix) string {
 	return mask.String()
 }
 
-func broadcast(prefix netip.Prefix) string {
-	raw := prefix.Addr().AsSlice()
-	for i, mask := range net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen()) {
-		raw[i] |= ^mask
-	}
-	last, _ := netip.AddrFromSlice(raw)
-	return last.String()
-}
-
-func (l link) describe() *value.Dict {
-	described := value.DictOf("up", l.Flags&net.FlagUp != 0, "hwaddr", l.HardwareAddr.String())
-	for _, prefix := range l.prefixes {
-		address, family, scope := prefix.Addr(), "inet6", "global"
-		if address.IsLoopback() {
-			scope = "host"
-		} else if address.IsLinkLocalUnicast() {
-			scope = "link"
+func describe(link grains.Link) *value.Dict {
+	described := value.DictOf("up", link.Flags&net.FlagUp != 0, "hwaddr", link.HardwareAddr.String())
+	for _, address := range link.Addresses {
+		group, details := describeAddress(address)
+		if !described.Has(group) {
+			described.Set(group, value.NewList())
 		}
-		details := value.DictOf("address", address.String(), "prefixlen", strconv.Itoa(prefix.Bits()), "scope", scope)
-		if address.Is4() {
-			family, details = "inet", value.DictOf("address", address.String(), "netmask", netmask(prefix), "broadcast", nil, "label", l.Name)
-			if l.Flags&net.FlagBroadcast != 0 && prefix.Bits() < 31 {
-				details.Set("broadcast", broadcast(prefix))
-			}
-		}
-		described.Set(family, value.NewList(append(value.OneOrMany(described.At(family)), details)...))
+		described.At(group).(*value.List).Append(details)
 	}
 	return described
+}
+
+// describeAddress also says under which key of its interface the address is listed.
+func describeAddress(address grains.LinkAddress) (group string, details *value.Dict) {
+	host := address.Addr()
+	if host.Is6() {
+		scope := "global"
+		if host.IsLoopback() {
+			scope = "host"
+		} else if host.IsLinkLocalUnicast() {
+			scope = "link"
+		}
+		return "inet6", value.DictOf("address", host.String(), "prefixlen", strconv.Itoa(address.Bits()), "scope", scope)
+	}
+	details = value.DictOf("address", host.String(), "netmask", netmask(address.Prefix), "broadcast", nil, "label", address.Label)
+	if address.Broadcast.IsValid() {
+		details.Set("broadcast", address.Broadcast.String())
+	}
+	if address.Secondary {
+		details.Set("type", "inet")
+		return "secondary", details
+	}
+	return "inet", details
 }
 
 // Interfaces returns each interface with its addresses.
@@ -110,7 +92,7 @@ func (Interfaces) Run(_ context.Context, env *call.Env) (value.Value, error) {
 	found, err := links(env)
 	described := &value.Dict{}
 	for _, each := range found {
-		described.Set(each.Name, each.describe())
+		described.Set(each.Name, describe(each))
 	}
 	return described, err
 }
@@ -130,9 +112,14 @@ func (a Interface) Run(_ context.Context, env *call.Env) (value.Value, error) {
 		if each.Name != a.Iface {
 			continue
 		}
-		details, _ := value.Traverse(each.describe(), map[string]string{
-			"network.interface": "inet", "network.interface_ip": "inet:0:address", "network.hw_addr": "hwaddr", "network.hwaddr": "hwaddr",
-		}[env.Function], value.Delimiter)
+		path := "hwaddr"
+		switch env.Function {
+		case "network.interface":
+			path = "inet"
+		case "network.interface_ip":
+			path = "inet:0:address"
+		}
+		details, _ := value.Traverse(describe(each), path, value.Delimiter)
 		if details == nil {
 			return "", nil
 		}
@@ -156,9 +143,9 @@ func (s Selection) prefixes(env *call.Env) ([]netip.Prefix, error) {
 		if len(s.Interface) > 0 && !slices.ContainsFunc(s.Interface, func(pattern string) bool { return glob.Match(pattern, each.Name) }) {
 			continue
 		}
-		for _, prefix := range each.prefixes {
-			if prefix.Addr().Is6() == strings.HasSuffix(env.Function, "6") && (s.IncludeLoopback || !prefix.Addr().IsLoopback()) {
-				chosen = append(chosen, prefix)
+		for _, address := range each.Addresses {
+			if address.Addr().Is6() == strings.HasSuffix(env.Function, "6") && (s.IncludeLoopback || !address.Addr().IsLoopback()) {
+				chosen = append(chosen, address.Prefix)
 			}
 		}
 	}
@@ -168,17 +155,8 @@ func (s Selection) prefixes(env *call.Env) ([]netip.Prefix, error) {
 
 // parseNetwork reads an address alone, or with a prefix length or a netmask.
 func parseNetwork(text string) (netip.Prefix, error) {
-	host, mask, _ := strings.Cut(text, "/")
-	address, err := netip.ParseAddr(host)
-	if err != nil || mask == "" {
-		return netip.PrefixFrom(address, address.BitLen()), err
-	} else if dotted, err := netip.ParseAddr(mask); err == nil {
-		if ones, size := net.IPMask(dotted.AsSlice()).Size(); size > 0 {
-			mask = strconv.Itoa(ones)
-		}
-	}
-	prefix, err := netip.ParsePrefix(host + "/" + mask)
-	return prefix.Masked(), err
+	address, err := ipaddr.Parse(text)
+	return address.Network(), err
 }
 
 // Addresses lists the machine's addresses.
@@ -199,7 +177,10 @@ func (a Addresses) Run(_ context.Context, env *call.Env) (value.Value, error) {
 	prefixes, err := a.prefixes(env)
 	var addresses []string
 	for _, prefix := range prefixes {
-		otherType := map[bool]string{true: "public", false: "private"}[ipaddr.IsPrivate(prefix.Addr())]
+		otherType := "private"
+		if ipaddr.IsPrivate(prefix.Addr()) {
+			otherType = "public"
+		}
 		if (a.CIDR == "" || within.Contains(prefix.Addr())) && a.Type != otherType {
 			addresses = append(addresses, prefix.Addr().String())
 		}
@@ -234,73 +215,14 @@ func (a InSubnet) Run(_ context.Context, env *call.Env) (value.Value, error) {
 	// As in Salt, nothing is in a network that cannot be read.
 	within, _ := parseNetwork(a.CIDR)
 	found, err := links(env)
-	return slices.ContainsFunc(found, func(each link) bool {
-		return slices.ContainsFunc(
-			each.prefixes,
-			func(prefix netip.Prefix) bool { return !prefix.Addr().IsLoopback() && within.Contains(prefix.Addr()) },
-		)
-	}), err
-}
-
-// IPInSubnet reports whether an address is in a network.
-type IPInSubnet struct {
-	// IPAddr is the address, or a list of which any will do.
-	IPAddr []string `salt:"ip_addr,required"`
-	Network
-}
-
-// Run implements call.Function.
-func (a IPInSubnet) Run(context.Context, *call.Env) (value.Value, error) {
-	within, _ := parseNetwork(a.CIDR)
-	for _, text := range a.IPAddr {
-		if address, err := netip.ParseAddr(text); err != nil || within.Contains(address) {
-			return true, err
+	for _, each := range found {
+		for _, address := range each.Addresses {
+			if !address.Addr().IsLoopback() && within.Contains(address.Addr()) {
+				return true, err
+			}
 		}
 	}
-	return false, nil
-}
-
-// Address is one IP address.
-type Address struct {
-	// IPAddr is the address.
-	IPAddr string `salt:"ip_addr,required"`
-}
-
-// CalcNet returns the network of an address.
-type CalcNet struct {
-	Address
-	// Netmask is a mask or a prefix length, unless the address has one.
-	Netmask string `salt:"netmask"`
-}
-
-// Run implements call.Function.
-func (a CalcNet) Run(context.Context, *call.Env) (value.Value, error) {
-	prefix, err := parseNetwork(strings.TrimSuffix(a.IPAddr+"/"+a.Netmask, "/"))
-	return prefix.String(), err
-}
-
-// ConvertCIDR returns a network's first address, netmask and broadcast address.
-type ConvertCIDR struct{ Network }
-
-// Run implements call.Function.
-func (a ConvertCIDR) Run(context.Context, *call.Env) (value.Value, error) {
-	prefix, err := parseNetwork(a.CIDR)
-	if err != nil {
-		return nil, err
-	}
-	return value.DictOf("network", prefix.Addr().String(), "netmask", netmask(prefix), "broadcast", broadcast(prefix)), nil
-}
-
-// Classify reports whether an address is private, or is a loopback address.
-type Classify struct{ Address }
-
-// Run implements call.Function.
-func (a Classify) Run(_ context.Context, env *call.Env) (value.Value, error) {
-	address, err := netip.ParseAddr(a.IPAddr)
-	if env.Function == "network.is_private" {
-		return ipaddr.IsPrivate(address), err
-	}
-	return address.IsLoopback(), err
+	return false, err
 }
 
 // Hostname returns the machine's name or, as get_fqdn, its full name.
