@@ -23,13 +23,13 @@ func Register(r *call.Registry) {
 // omissions are the places not to look in.
 type omissions struct {
 	// OmitOpts skips the settings.
-	OmitOpts bool `salt:"omit_opts,keyword"`
+	OmitOpts bool `salt:"omit_opts"`
 	// OmitGrains skips the grains.
-	OmitGrains bool `salt:"omit_grains,keyword"`
+	OmitGrains bool `salt:"omit_grains"`
 	// OmitPillar skips the pillar.
-	OmitPillar bool `salt:"omit_pillar,keyword"`
+	OmitPillar bool `salt:"omit_pillar"`
 	// OmitMaster skips the master's settings, which the pillar holds under pillar_opts.
-	OmitMaster bool `salt:"omit_master,keyword"`
+	OmitMaster bool `salt:"omit_master"`
 }
 
 // search gives each place in turn to visit, until it returns true. The pillar is compiled only if it is reached.
@@ -98,9 +98,9 @@ type Option struct {
 	Default value.Value `salt:"default"`
 	omissions
 	// OmitAll skips every place.
-	OmitAll bool `salt:"omit_all,keyword"`
+	OmitAll bool `salt:"omit_all"`
 	// Wildcard returns a dict of every key that matches.
-	Wildcard bool `salt:"wildcard,keyword"`
+	Wildcard bool `salt:"wildcard"`
 }
 
 // Run implements call.Function.

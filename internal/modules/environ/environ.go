@@ -112,6 +112,8 @@ func (s setting) wanted(env *call.Env, given *value.Dict) (*value.Dict, error) {
 	wanted.Update(given)
 	for name, item := range wanted.All() {
 		switch _, isText := item.(string); {
+		case name == "" || strings.ContainsAny(value.Str(name), "=\x00"):
+			return nil, fmt.Errorf("%s cannot be the name of a variable", value.Repr(name))
 		case item == false && s.FalseUnsets:
 			wanted.Set(name, nil)
 		case item == false:

@@ -3,19 +3,26 @@ package grains
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"brine/internal/call"
 	"brine/internal/lang/value"
 )
 
-// plan is the plan that stores an edit, unless making the edit failed.
-func (e edit) plan(env *call.Env, err error, comment string, predicted, changes *value.Dict) (call.Plan, error) {
-	if err != nil {
+// plan is the plan that stores an edit, unless the edit cannot be made.
+// report, if it is not nil, makes the final changes from the top-level grain that was set.
+func (makeEdit editor) plan(env *call.Env, comment string, predicted *value.Dict, report func(top *value.Dict) *value.Dict) (call.Plan, error) {
+	if _, err := makeEdit(); err != nil {
 		return call.Plan{}, err
 	}
 	return call.Plan{Comment: comment, Changes: predicted, Apply: func(ctx context.Context) (call.Report, error) {
-		if err := e.store(ctx, env); err != nil {
+		top, err := store(ctx, env, makeEdit)
+		if err != nil {
 			return call.Report{}, err
+		}
+		changes := predicted
+		if report != nil {
+			changes = report(top)
 		}
 		return call.Report{Changes: changes}, env.Pillars.Refresh(ctx, env)
 	}}, nil
@@ -51,8 +58,8 @@ func (a Present) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	if exists {
 		predicted = value.DictOf("changed", value.DictOf(a.Name, a.Value))
 	}
-	change, err := a.replace(env, a.Value, false, a.Force)
-	return change.plan(env, err, "Set grain "+a.Name+" to "+value.Str(a.Value), predicted, change.top)
+	comment := "Set grain " + a.Name + " to " + value.Str(a.Value)
+	return a.replacer(env, a.Value, false, a.Force).plan(env, comment, predicted, func(top *value.Dict) *value.Dict { return top })
 }
 
 // Absent keeps a grain null, or out of the grains file.
@@ -73,8 +80,7 @@ func (a Absent) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	if a.Destructive {
 		changes = value.DictOf("deleted", a.Name)
 	}
-	change, err := a.replace(env, nil, a.Destructive, a.Force)
-	return change.plan(env, err, "Delete grain "+a.Name, changes, changes)
+	return a.replacer(env, nil, a.Destructive, a.Force).plan(env, "Delete grain "+a.Name, changes, nil)
 }
 
 // ListPresent keeps items in a grain that is a list.
@@ -98,8 +104,9 @@ func (a ListPresent) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	if len(items) == 0 {
 		predicted = value.DictOf("new", nil)
 	}
-	change, err := a.set(env, value.NewList(append(items, missing...)...), false, false)
-	return change.plan(env, err, "Append "+value.Str(value.NewList(missing...))+" to grain "+a.Name, predicted, value.DictOf("new", change.top))
+	comment := "Append " + value.Str(value.NewList(missing...)) + " to grain " + a.Name
+	report := func(top *value.Dict) *value.Dict { return value.DictOf("new", top) }
+	return a.listEditor(env, false, adding(missing)).plan(env, comment, predicted, report)
 }
 
 // ListAbsent keeps items out of a grain that is a list.
@@ -120,9 +127,8 @@ func (a ListAbsent) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 		return call.Unchanged("The grain " + a.Name + " has none of the values")
 	}
 	deleted := value.NewList(without(items, kept)...)
-	change, err := a.set(env, value.NewList(kept...), false, false)
-	changes := value.DictOf("deleted", deleted)
-	return change.plan(env, err, "Delete "+value.Str(deleted)+" from grain "+a.Name, changes, changes)
+	remove := a.listEditor(env, false, func(items []value.Value) []value.Value { return without(items, a.Values) })
+	return remove.plan(env, "Delete "+value.Str(deleted)+" from grain "+a.Name, value.DictOf("deleted", deleted), nil)
 }
 
 // Appended adds an item to a grain that is a list, if it is not there.
@@ -144,7 +150,15 @@ func (a Appended) Plan(_ context.Context, env *call.Env) (call.Plan, error) {
 	if len(missing) == 0 {
 		return call.Unchanged("The grain " + a.Name + " has the value")
 	}
-	change, err := a.set(env, value.NewList(append(items, missing...)...), false, false)
-	changes := value.DictOf("added", a.Value)
-	return change.plan(env, err, "Add "+value.Str(a.Value)+" to grain "+a.Name, changes, changes)
+	comment := "Add " + value.Str(a.Value) + " to grain " + a.Name
+	return a.listEditor(env, a.Convert, adding(missing)).plan(env, comment, value.DictOf("added", a.Value), nil)
+}
+
+// adding appends to a list those of wanted that it lacks.
+func adding(wanted []value.Value) func(items []value.Value) []value.Value {
+	return func(items []value.Value) []value.Value { return append(items, without(wanted, items)...) }
+}
+
+func without(items, unwanted []value.Value) []value.Value {
+	return slices.DeleteFunc(slices.Clone(items), func(item value.Value) bool { return value.Contains(unwanted, item) })
 }

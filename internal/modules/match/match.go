@@ -4,9 +4,11 @@ package match
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"brine/internal/call"
 	"brine/internal/compile/target"
+	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 )
 
@@ -107,10 +109,14 @@ func (a FilterBy) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		if !matched {
 			continue
 		}
-		if dict, ok := chosen.(*value.Dict); ok {
+		switch dict, isDict := chosen.(*value.Dict); {
+		case a.Merge.Len() == 0:
+		case isDict:
 			value.MergeInto(dict, a.Merge.Clone(), a.MergeLists)
-		} else if chosen == nil && a.Merge.Len() > 0 {
+		case chosen == nil:
 			chosen = a.Merge
+		default:
+			return nil, fmt.Errorf("to take `merge`, the value for %s %w", value.Repr(expression), bind.Mismatch("a dict", chosen))
 		}
 		return chosen, nil
 	}

@@ -121,7 +121,8 @@ type Update struct {
 // Run implements call.Function.
 func (a Update) Run(ctx context.Context, env *call.Env) (_ value.Value, err error) {
 	if a.Functions.Len() == 0 {
-		if a.Functions, err = configured(ctx, env); err != nil || a.Functions.Len() == 0 && !a.Clear {
+		a.Functions, err = configured(ctx, env)
+		if err != nil || a.Functions.Len() == 0 && !a.Clear {
 			return nil, err
 		}
 	}

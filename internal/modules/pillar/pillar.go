@@ -60,16 +60,17 @@ func (c Choice) decrypted(ctx context.Context, env *call.Env) (value.Value, erro
 	if c.Encryption != "gpg" {
 		return nil, fmt.Errorf("pillar_enc %q %w; use gpg", c.Encryption, bind.ErrUnsupported)
 	}
-	input := render.Input{File: &source.File{Name: "pillar="}, Pipe: "gpg|yaml"}
-	if text, ok := c.Override.(string); ok {
-		input.File.Text = text
-	} else {
-		var err error
-		if input.File.Text, err = json.Dump(c.Override, json.DumpOptions{}); err != nil {
+	text, isText := c.Override.(string)
+	pipe := "gpg|yaml"
+	if !isText {
+		dumped, err := json.Dump(c.Override, json.DumpOptions{})
+		if err != nil {
 			return nil, err
 		}
-		input.Pipe = "json|gpg"
+		text = dumped
+		pipe = "json|gpg"
 	}
+	input := render.Input{File: &source.File{Name: "pillar=", Text: text}, Pipe: pipe}
 	document, err := env.RenderData(ctx, input)
 	return document.Data, err
 }

@@ -6,6 +6,7 @@ import (
 	secure "crypto/rand"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"math/big"
 	"math/rand/v2"
 
@@ -77,7 +78,7 @@ type Integer struct {
 	Start int `salt:"start" default:"1"`
 	// End is the highest.
 	End int `salt:"end" default:"10"`
-	// Seed, a number or a text, makes the choice repeatable.
+	// Seed, a whole number or a text, makes the choice repeatable.
 	Seed value.Value `salt:"seed"`
 }
 
@@ -87,13 +88,22 @@ func (a Integer) Run(context.Context, *call.Env) (value.Value, error) {
 	if count <= 0 {
 		return nil, errors.New("the range is empty")
 	}
+	var generator *pyrandom.Random
 	switch seed := a.Seed.(type) {
 	case nil:
 		return a.Start + rand.IntN(count), nil
 	case int:
-		return a.Start + pyrandom.New(big.NewInt(int64(seed))).Below(count), nil
+		generator = pyrandom.New(big.NewInt(int64(seed)))
+	case *big.Int:
+		generator = pyrandom.New(seed)
+	case string:
+		generator = pyrandom.FromText(seed)
+	case value.Bytes:
+		generator = pyrandom.FromText(string(seed))
+	default:
+		return nil, fmt.Errorf("the seed %w", bind.Mismatch("a whole number or text", seed))
 	}
-	return a.Start + pyrandom.FromText(value.Str(a.Seed)).Below(count), nil
+	return a.Start + generator.Below(count), nil
 }
 
 // Seeded returns a number below a limit that is always the same for this machine.

@@ -49,7 +49,10 @@ func (a Serialize) Run(context.Context, *call.Env) (value.Value, error) {
 			return nil, err
 		}
 		options := json.DumpOptions{Indent: given.Indent, SortKeys: given.SortKeys, EnsureASCII: given.EnsureASCII}
-		if len(given.Separators) == 2 {
+		if given.Separators != nil {
+			if len(given.Separators) != 2 {
+				return nil, errors.New("`separators` must be two texts: the one between items, and the one after a key")
+			}
 			options.ItemSeparator, options.KeySeparator = given.Separators[0], given.Separators[1]
 		}
 		return json.Dump(a.Data, options)
@@ -98,6 +101,11 @@ func (a BoolText) Run(context.Context, *call.Env) (value.Value, error) {
 	return a.False.Or("false"), nil
 }
 
+const (
+	bannerTitle = "THIS FILE IS MANAGED BY SALT - DO NOT EDIT"
+	bannerText  = "The contents of this file are managed by Salt. Any changes to this file may be overwritten automatically and without warning."
+)
+
 // Banner returns a boxed comment for the top of a managed file.
 type Banner struct {
 	// Width is that of the box.
@@ -122,28 +130,26 @@ type Banner struct {
 func (a Banner) Run(context.Context, *call.Env) (value.Value, error) {
 	const maxWidth = 10_000
 	left, right := strings.TrimRight(a.Edge, " "), strings.TrimSpace(a.Edge)
-	inner := a.Width - len(left) - len(right) - 2
+	inner := a.Width - utf8.RuneCountInString(left+right) - 2
 	if inner <= 0 || a.Width > maxWidth || a.Border == "" {
 		return nil, errors.New("the width must leave room for text and be at most 10000, and borderchar must not be empty")
 	}
 	border := a.Edge + strings.Repeat(string([]rune(a.Border)[:1]), inner+2) + right
-	blank := a.Edge + strings.Repeat(" ", max(0, a.Width-2*len(a.Edge))) + a.Edge
+	blank := a.Edge + strings.Repeat(" ", max(0, a.Width-2*utf8.RuneCountInString(a.Edge))) + a.Edge
 	lines := []string{border, blank}
 	addRows := func(text string, centred bool) {
 		for _, line := range textwrap.Wrap(text, inner) {
-			room, before := inner-utf8.RuneCountInString(line), 0
+			room := inner - utf8.RuneCountInString(line)
+			before := 0
 			if centred {
 				before = room/2 + room&inner&1 // Python's str.center rounds this way.
 			}
 			lines = append(lines, left+" "+strings.Repeat(" ", before)+line+strings.Repeat(" ", room-before)+" "+right)
 		}
 	}
-	addRows(*cmp.Or(a.Title, new("THIS FILE IS MANAGED BY SALT - DO NOT EDIT")), true)
+	addRows(*cmp.Or(a.Title, new(bannerTitle)), true)
 	lines = append(lines, blank)
-	addRows(
-		*cmp.Or(a.Text, new("The contents of this file are managed by Salt. Any changes to this file may be overwritten automatically and without warning.")),
-		false,
-	)
+	addRows(*cmp.Or(a.Text, new(bannerText)), false)
 	lines = append(lines, border)
 	if a.Before != nil {
 		lines = append([]string{*a.Before}, lines...)

@@ -31,7 +31,7 @@ func refuseDisabled(env *call.Env, names []string) []error {
 
 // Disable stops SLS files or state functions from running, until they are enabled.
 type Disable struct {
-	// States are SLS names or state functions. Each may be a glob.
+	// States are SLS names, state functions or `highstate`. Each may be a glob.
 	States bind.CommaList `salt:"states,required"`
 }
 
@@ -49,18 +49,19 @@ func (a Enable) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 }
 
 func setDisabled(ctx context.Context, env *call.Env, names []string, disable bool) (value.Value, error) {
-	list := disabled(env)
 	var notes []string
-	for _, name := range names {
-		list = slices.DeleteFunc(list, func(held value.Value) bool { return held == name })
-		if disable {
-			list = append(list, name)
-			notes = append(notes, "Info: "+name+" state disabled.")
-		} else {
-			notes = append(notes, "Info: "+name+" state enabled.")
+	err := grains.ChangeList(ctx, env, disabledGrain, func(list []value.Value) []value.Value {
+		for _, name := range names {
+			list = slices.DeleteFunc(list, func(held value.Value) bool { return held == name })
+			if disable {
+				list = append(list, name)
+				notes = append(notes, "Info: "+name+" state disabled.")
+			} else {
+				notes = append(notes, "Info: "+name+" state enabled.")
+			}
 		}
-	}
-	err := grains.Store(ctx, env, value.DictOf(disabledGrain, value.NewList(list...)), false)
+		return list
+	})
 	return value.DictOf("res", true, "msg", strings.Join(notes, "\n")), err
 }
 

@@ -80,7 +80,10 @@ func waitInLine(ctx context.Context, env *call.Env, lock *flock.Flock, queue val
 	if err := ticket.Lock(); err != nil {
 		return err
 	}
-	defer func() { _, _ = os.Remove(ticket.Path()), ticket.Unlock() }()
+	defer func() {
+		_ = os.Remove(ticket.Path())
+		_ = ticket.Unlock()
+	}()
 	for {
 		ahead := ticketsBefore(ticket.Path())
 		if limit, limited := queue.(int); limited && ahead >= limit {

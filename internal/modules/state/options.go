@@ -173,7 +173,9 @@ func (o Options) open(ctx context.Context, env *call.Env, defaultEnv string) (*s
 		return nil, err
 	}
 	runEnv := env.WithPillar(request)
-	runEnv.Saltenv, runEnv.Step, runEnv.FromTemplate = cmp.Or(saltenv, defaultEnv), nil, false
+	runEnv.Saltenv = cmp.Or(saltenv, defaultEnv)
+	runEnv.Step = nil
+	runEnv.FromTemplate = false
 	if o.Test != nil {
 		runEnv.Test = *o.Test
 	}

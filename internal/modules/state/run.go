@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -67,6 +68,10 @@ type Highstate struct {
 
 // Run implements call.Function.
 func (a Highstate) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if refuseDisabled(env, []string{"highstate"}) != nil {
+		notice := "Salt highstate run is disabled. To re-enable, run state.enable highstate"
+		return job.Result{Value: value.DictOf("name", notice, "result", "False", "comment", "Disabled"), Retcode: job.RetcodeError}, nil
+	}
 	return Top{Highstate: a}.Run(ctx, env)
 }
 
@@ -85,16 +90,7 @@ func (a Top) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 			return refusal(env, err), nil
 		}
 		if len(picks) == 0 {
-			placeholder := engine.Placeholder(
-				"No States",
-				"No Top file or master_tops data matches found. No top file gives this machine any SLS.",
-				0,
-			)
-			return job.Result{
-				Value:     value.DictOf("no_|-states_|-states_|-None", placeholder),
-				Retcode:   job.RetcodeStateFailed,
-				Outputter: "highstate",
-			}, nil
+			return noStates(), nil
 		}
 		if len(a.Whitelist) > 0 {
 			picks = slices.DeleteFunc(picks, func(pick top.Pick) bool { return !slices.Contains(a.Whitelist, pick.SLS) })
@@ -103,6 +99,12 @@ func (a Top) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		high.Exclude(a.Exclude.items)
 		return s.apply(ctx, high)
 	})
+}
+
+// noStates is the result for a machine that the top file does not name.
+func noStates() job.Result {
+	placeholder := engine.Placeholder("No States", "No Top file or master_tops data matches found. No top file gives this machine any SLS.", 0)
+	return job.Result{Value: value.DictOf("no_|-states_|-states_|-None", placeholder), Retcode: job.RetcodeStateFailed, Outputter: "highstate"}
 }
 
 // SLS runs the named SLS files.
@@ -117,6 +119,9 @@ type SLS struct {
 // Run implements call.Function.
 func (a SLS) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	return a.options(env).execute(ctx, env, "base", func(s *session) (job.Result, error) {
+		if len(a.Mods) == 0 {
+			return refusal(env, errors.New("no SLS is named")), nil
+		}
 		if refused := refuseDisabled(env, a.Mods); refused != nil {
 			return refusal(env, refused...), nil
 		}
@@ -145,12 +150,8 @@ func (a SLSID) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		}
 		wanted := slices.DeleteFunc(slices.Clone(steps), func(step *sls.Step) bool { return step.ID != a.ID })
 		if len(wanted) == 0 {
-			return job.Result{}, fmt.Errorf(
-				"no state has the ID %q in the SLS %s%s",
-				a.ID,
-				strings.Join(a.Mods, ", "),
-				source.Suggest(a.ID, high.IDs()),
-			)
+			hint := source.Suggest(a.ID, high.IDs())
+			return job.Result{}, fmt.Errorf("no state has the ID %q in the SLS %s%s", a.ID, strings.Join(a.Mods, ", "), hint)
 		}
 		return s.run(ctx, steps, wanted), nil
 	})

@@ -10,6 +10,7 @@ import (
 	"brine/internal/compile/sls"
 	"brine/internal/job"
 	"brine/internal/lang/bind"
+	"brine/internal/lang/glob"
 	"brine/internal/lang/value"
 )
 
@@ -96,13 +97,24 @@ func (a SLSExists) Run(ctx context.Context, env *call.Env) (value.Value, error) 
 		return nil, err
 	}
 	for _, name := range a.Mods {
-		if _, _, err := env.Tree.ReadSLS(ctx, session.env.Saltenv, name); errors.Is(err, fs.ErrNotExist) {
-			return false, nil
-		} else if err != nil {
-			return nil, err
+		if found, err := session.hasSLS(ctx, name); !found {
+			return false, err
 		}
 	}
 	return true, nil
+}
+
+// hasSLS reports whether a name, or a glob of names, stands for any SLS file.
+func (s *session) hasSLS(ctx context.Context, name string) (bool, error) {
+	if glob.IsPattern(name) {
+		names, err := s.env.Tree.SLSNames(ctx, s.env.Saltenv)
+		return err == nil && len(glob.Filter(name, names)) > 0, err
+	}
+	_, _, err := s.env.Tree.ReadSLS(ctx, s.env.Saltenv, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // ShowHighstate returns the declarations of the highstate, and runs nothing.
