@@ -100,7 +100,9 @@ func processorAndMemory() *value.Dict {
 
 func firmware() *value.Dict {
 	bios := func(name string) string { return machineText(`HARDWARE\DESCRIPTION\System\BIOS`, name) }
-	maker, product, signature := bios("SystemManufacturer"), bios("SystemProductName"), machineText(`HARDWARE\DESCRIPTION\System`, "SystemBiosVersion")
+	maker := bios("SystemManufacturer")
+	product := bios("SystemProductName")
+	signature := machineText(`HARDWARE\DESCRIPTION\System`, "SystemBiosVersion")
 	virtual := "physical"
 	for _, sign := range [][2]string{
 		{"QEMU", "kvm"}, {"VRTUAL", "HyperV"}, {"Xen", "Xen"}, {"AMAZON", "EC2"}, {"Bochs", "kvm"}, {"oVirt", "kvm"}, {"KVM", "kvm"}, {"RHEV", "kvm"},

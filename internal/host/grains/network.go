@@ -28,7 +28,8 @@ func hostAddresses() *value.Dict {
 func byFamily(addresses []netip.Addr) (four, six *value.List) {
 	four, six = value.NewList(), value.NewList()
 	for _, address := range addresses {
-		if address = address.Unmap(); address.Is4() {
+		address = address.Unmap()
+		if address.Is4() {
 			four.Append(address.String())
 		} else {
 			six.Append(address.String())

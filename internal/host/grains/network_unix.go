@@ -36,7 +36,8 @@ func FQDN() string {
 }
 
 func routing() *value.Dict {
-	four, six := gateway4(readText("/proc/net/route")), gateway6(readText("/proc/net/ipv6_route"))
+	four := gateway4(readText("/proc/net/route"))
+	six := gateway6(readText("/proc/net/ipv6_route"))
 	return value.DictOf("dns", resolver(readText("/etc/resolv.conf")),
 		"ip4_gw", four, "ip6_gw", six, "ip_gw", value.Truthy(four) || value.Truthy(six))
 }

@@ -46,7 +46,8 @@ func (c *CommaList) Bind(arg value.Value) error {
 	*c = nil
 	if text, ok := arg.(string); ok {
 		for part := range strings.SplitSeq(text, ",") {
-			if part = strings.TrimSpace(part); part != "" {
+			part = strings.TrimSpace(part)
+			if part != "" {
 				*c = append(*c, part)
 			}
 		}

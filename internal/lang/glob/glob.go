@@ -38,12 +38,16 @@ func Match(pattern, name string) bool {
 	var starred bool
 	for name != "" {
 		if rest, ok := strings.CutPrefix(pattern, "*"); ok {
-			pattern, afterStar, starName, starred = rest, rest, name, true
+			pattern = rest
+			afterStar = rest
+			starName = name
+			starred = true
 			continue
 		}
 		char, size := utf8.DecodeRuneInString(name)
 		if rest, ok := matchOne(pattern, char); ok {
-			pattern, name = rest, name[size:]
+			pattern = rest
+			name = name[size:]
 			continue
 		}
 		if !starred {
@@ -76,9 +80,12 @@ func matchOne(pattern string, char rune) (string, bool) {
 
 func inClass(members []rune, char rune) bool {
 	for len(members) > 0 {
-		low, high, width := members[0], members[0], 1
+		low := members[0]
+		high := members[0]
+		width := 1
 		if len(members) >= 3 && members[1] == '-' {
-			high, width = members[2], 3
+			high = members[2]
+			width = 3
 		}
 		if low <= char && char <= high {
 			return true

@@ -58,7 +58,8 @@ func (a *arguments) evaluateNamed(f *frame, call *py.Call) *value.Dict {
 	more := a.doubleStar(f)
 	f.at = a.at
 	for key, item := range call.NeedDict(more).All() {
-		if f.Step(1); named.Put(value.Entry{Key: call.NeedText(key), Value: item}) {
+		f.Step(1)
+		if named.Put(value.Entry{Key: call.NeedText(key), Value: item}) {
 			py.Fail("the argument %q is given twice", key)
 		}
 	}
@@ -97,11 +98,16 @@ func (c *compiler) call(node *syntax.Call, caller expression) expression {
 }
 
 func (c *compiler) filter(node *syntax.Filter) expression {
-	kind, table, name, at := "filter", c.template.library.Filters, node.Name, node.Offset()
+	kind := "filter"
+	table := c.template.library.Filters
+	name := node.Name
+	at := node.Offset()
 	if node.IsTest {
-		kind, table = "test", c.template.library.Tests
+		kind = "test"
+		table = c.template.library.Tests
 	}
-	subject, args := c.expression(node.Of), c.arguments(node, node.Args)
+	subject := c.expression(node.Of)
+	args := c.arguments(node, node.Args)
 	run, known := table[name]
 	if !known {
 		// Jinja lets a branch that is never taken name an unknown filter.

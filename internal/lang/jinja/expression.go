@@ -73,11 +73,14 @@ func (f *frame) placed(v Value) Value {
 }
 
 func (c *compiler) dict(node *syntax.Dict) expression {
-	keys, values, at := compileEach(node.Keys, c.expression), compileEach(node.Values, c.expression), node.Offset()
+	keys := compileEach(node.Keys, c.expression)
+	values := compileEach(node.Values, c.expression)
+	at := node.Offset()
 	return func(f *frame) Value {
 		dict := value.NewDict(len(keys))
 		for i, evaluate := range keys {
-			key, item := evaluate(f), values[i](f)
+			key := evaluate(f)
+			item := values[i](f)
 			f.at = at
 			dict.Set(py.Key(key), item)
 		}
@@ -88,7 +91,8 @@ func (c *compiler) dict(node *syntax.Dict) expression {
 
 // attrParts compiles owner.name as two steps, so that a call can look for a method between them.
 func (c *compiler) attrParts(node *syntax.Attr) (expression, func(f *frame, owner Value) Value) {
-	name, at := node.Name, node.Offset()
+	name := node.Name
+	at := node.Offset()
 	lookUp := func(f *frame, owner Value) Value {
 		f.at = at
 		return f.placed(f.Attr(owner, name))
@@ -118,18 +122,25 @@ func (c *compiler) attrParts(node *syntax.Attr) (expression, func(f *frame, owne
 }
 
 func (c *compiler) operation(node, leftNode, rightNode syntax.Node, operate py.Operator) expression {
-	left, right, at := c.expression(leftNode), c.expression(rightNode), node.Offset()
+	left := c.expression(leftNode)
+	right := c.expression(rightNode)
+	at := node.Offset()
 	return func(f *frame) Value {
-		a, b := left(f), right(f)
+		a := left(f)
+		b := right(f)
 		f.at = at
 		return f.placed(operate(&f.Runtime, a, b))
 	}
 }
 
 func (c *compiler) slice(node *syntax.Slice) expression {
-	parts, at := compileEach([]syntax.Node{node.Of, node.Start, node.Stop, node.Step}, c.expression), node.Offset()
+	parts := compileEach([]syntax.Node{node.Of, node.Start, node.Stop, node.Step}, c.expression)
+	at := node.Offset()
 	return func(f *frame) Value {
-		owner, start, stop, step := parts[0](f), parts[1](f), parts[2](f), parts[3](f)
+		owner := parts[0](f)
+		start := parts[1](f)
+		stop := parts[2](f)
+		step := parts[3](f)
 		f.at = at
 		return f.Slice(owner, start, stop, step)
 	}
@@ -137,7 +148,8 @@ func (c *compiler) slice(node *syntax.Slice) expression {
 
 // condition compiles an expression of which only the truth is wanted.
 func (c *compiler) condition(node syntax.Node) func(f *frame) bool {
-	evaluate, at := c.expression(node), node.Offset()
+	evaluate := c.expression(node)
+	at := node.Offset()
 	return func(f *frame) bool {
 		result := evaluate(f)
 		f.at = at
@@ -158,11 +170,14 @@ func (c *compiler) binary(node *syntax.Binary) expression {
 	if node.Operator != "and" && node.Operator != "or" {
 		return c.operation(node, node.Left, node.Right, py.Arithmetic(node.Operator))
 	}
-	left, right, at := c.expression(node.Left), c.expression(node.Right), node.Offset()
+	left := c.expression(node.Left)
+	right := c.expression(node.Right)
+	at := node.Offset()
 	decisive := node.Operator == "or"
 	return func(f *frame) Value {
 		first := left(f)
-		if f.at = at; value.Truthy(first) == decisive {
+		f.at = at
+		if value.Truthy(first) == decisive {
 			return first
 		}
 		return right(f)
@@ -170,17 +185,20 @@ func (c *compiler) binary(node *syntax.Binary) expression {
 }
 
 func (c *compiler) concat(node *syntax.Concat) expression {
-	parts, at := compileEach(node.Parts, c.expression), node.Offset()
+	parts := compileEach(node.Parts, c.expression)
+	at := node.Offset()
 	return func(f *frame) Value {
 		if f.escaping {
 			return py.JoinEscaping(f.evaluateAll(parts), "")
 		}
-		texts, size := make([]string, 0, 8), 0
+		texts := make([]string, 0, 8)
+		size := 0
 		for _, part := range parts {
 			v := part(f)
 			f.at = at
 			text := value.Str(v)
-			texts, size = append(texts, text), py.CheckText(size+len(text))
+			texts = append(texts, text)
+			size = py.CheckText(size + len(text))
 		}
 		var joined Value = strings.Join(texts, "")
 		f.Charge(joined)
@@ -189,13 +207,16 @@ func (c *compiler) concat(node *syntax.Concat) expression {
 }
 
 func (c *compiler) compare(node *syntax.Compare) expression {
-	operands, tests, at := compileEach(node.Operands, c.expression), compileEach(node.Operators, py.Comparison), node.Offset()
+	operands := compileEach(node.Operands, c.expression)
+	tests := compileEach(node.Operators, py.Comparison)
+	at := node.Offset()
 	return func(f *frame) Value {
 		left := operands[0](f)
 		for i, holds := range tests {
 			right := operands[i+1](f)
 			f.at = at
-			if f.Charge(right); !holds(&f.Runtime, left, right) {
+			f.Charge(right)
+			if !holds(&f.Runtime, left, right) {
 				return false
 			}
 			left = right
@@ -207,7 +228,9 @@ func (c *compiler) compare(node *syntax.Compare) expression {
 func (c *compiler) conditional(node *syntax.Conditional) expression {
 	c.scope.conditions++
 	defer func() { c.scope.conditions-- }()
-	holds, then, at := c.condition(node.Test), c.expression(node.Then), node.Offset()
+	holds := c.condition(node.Test)
+	then := c.expression(node.Then)
+	at := node.Offset()
 	otherwise := func(f *frame) Value {
 		f.at = at
 		undefined := f.Undefined(`this "if" is false and has no "else"`)

@@ -80,7 +80,8 @@ func (f *frame) load(names ...Value) (found *Source, err error) {
 
 // loader compiles the name of one template that must exist.
 func (c *compiler) loader(node syntax.Node) func(f *frame) *Source {
-	name, at := c.expression(node), node.Offset()
+	name := c.expression(node)
+	at := node.Offset()
 	return func(f *frame) *Source {
 		path := name(f)
 		f.at = at
@@ -89,7 +90,9 @@ func (c *compiler) loader(node syntax.Node) func(f *frame) *Source {
 }
 
 func (c *compiler) include(node *syntax.Include) statement {
-	name, locals, at := c.expression(node.Template), c.locals(), node.Template.Offset()
+	name := c.expression(node.Template)
+	locals := c.locals()
+	at := node.Template.Offset()
 	return func(f *frame) flow {
 		names := []Value{name(f)}
 		if choices, ok := value.Items(names[0]); ok {
@@ -100,7 +103,8 @@ func (c *compiler) include(node *syntax.Include) statement {
 		if node.IgnoreMissing && errors.Is(err, fs.ErrNotExist) {
 			return onward
 		}
-		if py.Check(err); node.WithContext {
+		py.Check(err)
+		if node.WithContext {
 			f.render(included, f.globals.handOn(locals(f)))
 		} else {
 			f.write(f.sharedModule(included).Text, at, false)
@@ -110,7 +114,8 @@ func (c *compiler) include(node *syntax.Include) statement {
 }
 
 func (c *compiler) importTag(node *syntax.Import) statement {
-	load, locals := c.loader(node.Template), c.locals()
+	load := c.loader(node.Template)
+	locals := c.locals()
 	private := func(name string) assignment { return c.store(name, true) }
 	aliases := compileEach(node.Aliases, private)
 	var whole assignment

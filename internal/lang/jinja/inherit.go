@@ -64,7 +64,8 @@ func (c *compiler) block(node *syntax.Block) statement {
 		c.fail(node, "the block %q is defined twice", node.Name)
 	}
 	if c.template.blocks == nil {
-		c.template.blocks, c.template.inherits = map[string]*block{}, true
+		c.template.blocks = map[string]*block{}
+		c.template.inherits = true
 	}
 	around := c.scope
 	code := &block{c.openFunction(nil, node.Body, "super").function, node.Required}
@@ -77,7 +78,8 @@ func (c *compiler) block(node *syntax.Block) statement {
 	locals := c.locals()
 	return func(f *frame) flow {
 		f.at = node.Offset()
-		seen, versions := f.globals, f.globals.blocks[node.Name]
+		seen := f.globals
+		versions := f.globals.blocks[node.Name]
 		if node.Required && len(versions) == 1 {
 			py.Fail("no child template fills the required block %q", node.Name)
 		}

@@ -25,7 +25,9 @@ type Engine struct {
 // NewEngine returns an engine with the filters, tests and global functions of Jinja and Salt.
 func NewEngine() *Engine {
 	library := py.NewLibrary()
-	library.Filters, library.Tests, library.Globals = filter.Filters(), filter.Tests(), filter.Globals()
+	library.Filters = filter.Filters()
+	library.Tests = filter.Tests()
+	library.Globals = filter.Globals()
 	return &Engine{library}
 }
 

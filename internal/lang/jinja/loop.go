@@ -37,7 +37,8 @@ func (c *compiler) loop(node *syntax.For) statement {
 	if slices.Contains(assignedNames(names, node.Body), "loop") {
 		c.fail(node, `a loop cannot assign to "loop"`)
 	}
-	over, code := c.expression(node.Over), &loopCode{at: node.Over.Offset()}
+	over := c.expression(node.Over)
+	code := &loopCode{at: node.Over.Offset()}
 	if node.Recursive {
 		code.recursive = c.openFunction(c.scope, nil).function
 		defer c.closeScope()
@@ -45,7 +46,8 @@ func (c *compiler) loop(node *syntax.For) statement {
 	if node.Test != nil {
 		// The test has variables of its own, since loop.last runs it on later items in the middle of a pass.
 		c.openScope(nil, names...)
-		assign, holds := c.assign(node.Target), c.condition(node.Test)
+		assign := c.assign(node.Target)
+		holds := c.condition(node.Test)
 		code.accepts = func(f *frame, item Value) bool {
 			assign(f, item)
 			return holds(f)
@@ -53,8 +55,10 @@ func (c *compiler) loop(node *syntax.For) statement {
 		c.closeScope()
 	}
 	code.inner = c.openScope(node.Body, append(names, "loop")...)
-	code.inner.inLoop, code.state = true, code.inner.variables["loop"]
-	code.assign, code.body = c.assign(node.Target), c.statements(node.Body)
+	code.inner.inLoop = true
+	code.state = code.inner.variables["loop"]
+	code.assign = c.assign(node.Target)
+	code.body = c.statements(node.Body)
 	c.closeScope()
 	code.otherwise = c.with(&syntax.With{Body: node.Otherwise})
 	return func(f *frame) flow { return code.start(f, over(f), 0) }
@@ -75,12 +79,14 @@ func (code *loopCode) run(f *frame, over Value, depth int) flow {
 	f.Charge(over)
 	next := py.Iterate(over)
 	if code.accepts != nil {
-		next, over = code.filtered(f, next), nil
+		next = code.filtered(f, next)
+		over = nil
 	}
 	var state Value = unset{}
 	if code.state.wanted {
 		tracker := &loopState{Opaque: py.Opaque{Kind: "loop"}, code: code, frame: f, over: over, source: next, depth: depth, index: -1}
-		state, next = tracker, tracker.advance
+		state = tracker
+		next = tracker.advance
 	}
 	// As in Jinja, "else" runs unless some pass reached the end of the body.
 	completed := false
@@ -130,13 +136,17 @@ type loopState struct {
 }
 
 func (l *loopState) advance() (item Value, ok bool) {
-	if ok = len(l.ahead) > 0; ok {
-		item, l.ahead = l.ahead[0], l.ahead[1:]
+	ok = len(l.ahead) > 0
+	if ok {
+		item = l.ahead[0]
+		l.ahead = l.ahead[1:]
 	} else {
 		item, ok = l.source()
 	}
 	if ok {
-		l.index, l.previous, l.current = l.index+1, l.current, item
+		l.index++
+		l.previous = l.current
+		l.current = item
 	}
 	return item, ok
 }

@@ -45,7 +45,9 @@ func (c *compiler) macro(node *syntax.Macro) expression {
 		}
 		return nil
 	}
-	code.caller, code.varargs, code.kwargs = special("caller"), special("varargs"), special("kwargs")
+	code.caller = special("caller")
+	code.varargs = special("varargs")
+	code.kwargs = special("kwargs")
 	return func(f *frame) Value { return &macro{py.Opaque{Kind: "Macro"}, code, f, f.escaping} }
 }
 

@@ -76,14 +76,17 @@ func (w *writer) mark() mark {
 // cut removes and returns what was written since from.
 func (w *writer) cut(from mark) string {
 	text := string(w.text[from.text:])
-	w.lastCut.text, w.lastCut.from, w.lastCut.spansEnd = text, from, len(w.spans)
+	w.lastCut.text = text
+	w.lastCut.from = from
+	w.lastCut.spansEnd = len(w.spans)
 	w.text, w.spans = w.text[:from.text], w.spans[:from.spans]
 	return text
 }
 
 // located runs render, and returns its output in place of writing it.
 func (w *writer) located(file *source.File, render func()) *Output {
-	from, wasLocating := w.mark(), w.locating
+	from := w.mark()
+	wasLocating := w.locating
 	w.locating = true
 	render()
 	w.locating = wasLocating

@@ -90,7 +90,9 @@ func (c *compiler) openFunction(outer *scope, body []syntax.Node, names ...strin
 }
 
 func (c *compiler) open(s *scope, body []syntax.Node, names []string) *scope {
-	s.variables, s.mentioned, s.firstSlot = map[string]*variable{}, map[string]bool{}, s.function.slots
+	s.variables = map[string]*variable{}
+	s.mentioned = map[string]bool{}
+	s.firstSlot = s.function.slots
 	for _, name := range assignedNames(names, body) {
 		if s.variables[name] == nil {
 			s.variables[name] = &variable{slot: s.function.slots, depth: s.function.depth, owner: s}
@@ -98,7 +100,8 @@ func (c *compiler) open(s *scope, body []syntax.Node, names []string) *scope {
 			s.function.slots++
 		}
 	}
-	s.endSlot, c.scope = s.function.slots, s
+	s.endSlot = s.function.slots
+	c.scope = s
 	return s
 }
 
@@ -117,7 +120,8 @@ func assignedNames(names []string, body []syntax.Node) []string {
 		case *syntax.Macro:
 			names = append(names, node.Name)
 		case *syntax.Import:
-			if names = append(names, node.Aliases...); node.Target != "" {
+			names = append(names, node.Aliases...)
+			if node.Target != "" {
 				names = append(names, node.Target)
 			}
 		case *syntax.Group:
@@ -174,8 +178,11 @@ func (f *frame) local(candidates []*variable, depth int) (Value, bool) {
 }
 
 func (c *compiler) name(node *syntax.Name) expression {
-	name, at, visible := node.Name, node.Offset(), c.scope
-	candidates, depth := visible.candidates(name), visible.function.depth
+	name := node.Name
+	at := node.Offset()
+	visible := c.scope
+	candidates := visible.candidates(name)
+	depth := visible.function.depth
 	for _, candidate := range candidates {
 		candidate.wanted = candidate.wanted || !candidate.assigned
 	}
@@ -184,7 +191,8 @@ func (c *compiler) name(node *syntax.Name) expression {
 		if held, ok := f.local(candidates, depth); ok {
 			return held
 		}
-		if f.at = at; len(candidates) == 0 || !candidates[len(candidates)-1].hidesGlobal(name) {
+		f.at = at
+		if len(candidates) == 0 || !candidates[len(candidates)-1].hidesGlobal(name) {
 			if found, ok := f.global(name); ok {
 				return found
 			}
@@ -246,11 +254,13 @@ func (c *compiler) assign(target syntax.Node) assignment {
 	case *syntax.Name:
 		return c.store(target.Name, false)
 	case *syntax.Attr:
-		owner, name := c.expression(target.Of), target.Name
+		owner := c.expression(target.Of)
+		name := target.Name
 		return func(f *frame, v Value) {
 			held := owner(f)
 			namespace, ok := held.(interface{ SetAttr(name string, v Value) })
-			if f.at = at; !ok {
+			f.at = at
+			if !ok {
 				py.Defined(held)
 				py.Fail(`"set" can assign to an attribute only of a namespace(); for a dict, use "do" with update()`)
 			}

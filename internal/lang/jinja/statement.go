@@ -44,7 +44,8 @@ func (c *compiler) statements(nodes []syntax.Node) statement {
 func (c *compiler) statement(node syntax.Node) statement {
 	switch node := node.(type) {
 	case *syntax.Text:
-		text, at := node.Text, node.Offset()
+		text := node.Text
+		at := node.Offset()
 		return c.unlessExtended(func(f *frame) flow {
 			f.write(text, at, true)
 			return onward
@@ -127,8 +128,10 @@ func (c *compiler) branches(node *syntax.If) statement {
 func (c *compiler) capture(node *syntax.Capture) statement {
 	inner := c.openScope(node.Body, syntax.CapturedName)
 	inner.atRoot = false
-	body, keep := c.statements(node.Body), c.store(syntax.CapturedName, false)
-	result, isData := c.expression(node.Value), node.IsData
+	body := c.statements(node.Body)
+	keep := c.store(syntax.CapturedName, false)
+	result := c.expression(node.Value)
+	isData := node.IsData
 	c.closeScope()
 	var finish statement
 	if node.Target == nil {
@@ -163,7 +166,8 @@ func (c *compiler) with(node *syntax.With) statement {
 	values := compileEach(node.Values, c.expression)
 	inner := c.openScope(node.Body, targetNames(nil, node.Targets...)...)
 	defer c.closeScope()
-	targets, body := compileEach(node.Targets, c.assign), c.statements(node.Body)
+	targets := compileEach(node.Targets, c.assign)
+	body := c.statements(node.Body)
 	return func(f *frame) flow {
 		f.clear(inner.firstSlot, inner.endSlot)
 		for i, assign := range targets {

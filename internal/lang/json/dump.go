@@ -181,7 +181,8 @@ func (w *writer) dict(dict *value.Dict, depth int) (err error) {
 	entries := dict.Entries()
 	w.walk.Enter(len(entries))
 	if w.SortKeys {
-		if entries, err = dict.SortedEntries(); err != nil {
+		entries, err = dict.SortedEntries()
+		if err != nil {
 			return fmt.Errorf("cannot sort the keys: %w", err)
 		}
 	}
@@ -217,7 +218,8 @@ func (w *writer) key(key value.Value) error {
 }
 
 func (w *writer) string(text string) {
-	out, copied := w.out, 0
+	out := w.out
+	copied := 0
 	out = append(out, '"')
 	for i := 0; i < len(text); {
 		if char := text[i]; ' ' <= char && char < 0x7f && char != '"' && char != '\\' {

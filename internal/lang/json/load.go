@@ -38,7 +38,8 @@ func Load(text string, at source.Locator) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.peek(); p.pos < len(text) {
+	p.peek()
+	if p.pos < len(text) {
 		return nil, p.expected("the end of the text")
 	}
 	return loaded, nil
@@ -103,7 +104,8 @@ func (p *parser) value() (value.Value, error) {
 
 // members calls read for each member of the collection that starts here.
 func (p *parser) members(closer byte, read func() error) error {
-	if p.depth++; p.depth > value.MaxDepth {
+	p.depth++
+	if p.depth > value.MaxDepth {
 		return p.errorf("the JSON nests more than %d levels deep", value.MaxDepth)
 	}
 	p.pos++
@@ -227,7 +229,8 @@ func (p *parser) string() (string, error) {
 			return string(append(unescaped, text[start:end]...)), nil
 		}
 		var ok bool
-		if unescaped, ok = p.appendEscape(append(unescaped, text[start:end]...)); !ok {
+		unescaped, ok = p.appendEscape(append(unescaped, text[start:end]...))
+		if !ok {
 			return "", p.errorf(`invalid JSON: unknown escape; write a backslash as \\`)
 		}
 	}

@@ -167,7 +167,8 @@ func (r *reader) intoStruct(target reflect.Value) {
 		return
 	}
 	// Fields come in their declared order, so the search starts after the last one found.
-	last, count := -1, target.NumField()
+	last := -1
+	count := target.NumField()
 	r.each(msgp.ReadMapHeaderBytes, func(int) {}, func() {
 		name := shared(next(r, msgp.ReadStringZC))
 		for step := 1; step <= count && name != ""; step++ {

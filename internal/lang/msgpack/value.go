@@ -229,7 +229,8 @@ func (e Encoded) Get(name string) (value.Value, bool) {
 	size, rest, err := msgp.ReadMapHeaderBytes(e)
 	for ; size > 0 && err == nil; size-- {
 		key, _, notText := msgp.ReadStringZC(rest)
-		if rest, err = msgp.Skip(rest); err != nil {
+		rest, err = msgp.Skip(rest)
+		if err != nil {
 			break
 		}
 		if notText == nil && string(key) == name {

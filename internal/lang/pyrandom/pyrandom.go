@@ -37,8 +37,10 @@ func New(seed *big.Int) *Random {
 	i := 1
 	mix := func(factor, addend uint32) {
 		r.state[i] = (r.state[i] ^ spread(i)*factor) + addend
-		if i++; i == stateSize {
-			r.state[0], i = r.state[stateSize-1], 1
+		i++
+		if i == stateSize {
+			r.state[0] = r.state[stateSize-1]
+			i = 1
 		}
 	}
 	for round := range max(stateSize, len(key)) {
@@ -101,9 +103,11 @@ func (r *Random) Sample(population, count int) []int {
 	for len(picked) < count {
 		if left := population - len(picked); float64(population) <= small {
 			index := r.Below(left)
-			picked, moved[index] = append(picked, at(index)), at(left-1)
+			picked = append(picked, at(index))
+			moved[index] = at(left - 1)
 		} else if index := r.Below(population); at(index) == index {
-			picked, moved[index] = append(picked, index), -1
+			picked = append(picked, index)
+			moved[index] = -1
 		}
 	}
 	return picked

@@ -76,7 +76,8 @@ func newSubject(text string) *subject {
 		read.offsets[len(read.chars)] = int32(len(text))
 	}
 	for i, offset := 0, 0; offset < len(text); i++ {
-		char, size := rune(text[offset]), 1
+		char := rune(text[offset])
+		size := 1
 		if char >= utf8.RuneSelf {
 			char, size = decode(text[offset:])
 		}
@@ -145,7 +146,9 @@ func (r *Regexp) FullMatch(text string) (*Match, error) {
 
 // each visits the first count matches, or all if count is 0.
 func (r *Regexp) each(text string, count int, visit func(*Match) error) error {
-	in, from, afterEmpty := newSubject(text), 0, false
+	in := newSubject(text)
+	from := 0
+	afterEmpty := false
 	for seen := 0; (count == 0 || seen < count) && from <= len(in.chars); {
 		way := r.anywhere
 		if afterEmpty {
@@ -156,13 +159,15 @@ func (r *Regexp) each(text string, count int, visit func(*Match) error) error {
 			return err
 		}
 		if found == nil {
-			from, afterEmpty = from+1, false
+			from++
+			afterEmpty = false
 			continue
 		}
 		if err := visit(found); err != nil {
 			return err
 		}
-		from, afterEmpty = next, found.Group(0) == ""
+		from = next
+		afterEmpty = found.Group(0) == ""
 		seen++
 	}
 	return nil

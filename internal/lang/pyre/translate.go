@@ -74,7 +74,8 @@ func (t *translation) literal(char rune) {
 }
 
 func (t *translation) step() error {
-	char, verbose := t.next(), t.active()&Verbose != 0
+	char := t.next()
+	verbose := t.active()&Verbose != 0
 	switch {
 	case char == '\\':
 		return t.escape(false)
@@ -284,7 +285,8 @@ func (t *translation) namedGroup() error {
 // inlineFlags reads the rest of (?i) or (?i-s:.
 func (t *translation) inlineFlags() error {
 	var added, removed Flags
-	opening, changed := "(?", &added
+	opening := "(?"
+	changed := &added
 	for t.rest != "" {
 		char := t.next()
 		switch {

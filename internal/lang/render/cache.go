@@ -25,13 +25,16 @@ func (c *cache[Key, Result]) get(key Key, size int, build func() (Result, error)
 		return result, nil
 	}
 	result, err := build()
-	if size += entryOverhead; err != nil || size > maxCachedText {
+	size += entryOverhead
+	if err != nil || size > maxCachedText {
 		return result, err
 	}
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	if c.size += size; c.results == nil || c.size > maxCachedText {
-		c.results, c.size = map[Key]Result{}, size
+	c.size += size
+	if c.results == nil || c.size > maxCachedText {
+		c.results = map[Key]Result{}
+		c.size = size
 	}
 	c.results[key] = result
 	return result, nil

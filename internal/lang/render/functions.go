@@ -79,7 +79,8 @@ func (m *module) ExplainMissing(name string) string {
 }
 
 func callFunction(c *py.Call) value.Value {
-	args, kwargs := c.Rest(), c.Keywords()
+	args := c.Rest()
+	kwargs := c.Keywords()
 	py.ToData(value.Tuple{value.Tuple(args), kwargs}, func(object value.Object) value.Value {
 		undefined, isUndefined := object.(*py.Undefined)
 		switch {

@@ -70,7 +70,8 @@ func (d *decrypter) decryptText(text string) (value.Value, error) {
 	if len(rest) == len(text) {
 		return text, nil
 	}
-	if text = strings.TrimRight(decrypted.String()+rest, "\n"); !utf8.ValidString(text) {
+	text = strings.TrimRight(decrypted.String()+rest, "\n")
+	if !utf8.ValidString(text) {
 		return value.Bytes(text), nil
 	}
 	return text, nil

@@ -81,9 +81,13 @@ func (j *job) compile(file *source.File, name, folder string) (*jinja.Source, er
 
 // Load reads a template of the tree. As in Salt, one that is named relatively keeps its importer's folder.
 func (j *job) Load(name string, from *jinja.Source) (*jinja.Source, error) {
-	key, treePath, folder := loadKey{name: name}, strings.TrimPrefix(path.Clean(name), "/"), path.Dir(name)
+	key := loadKey{name: name}
+	treePath := strings.TrimPrefix(path.Clean(name), "/")
+	folder := path.Dir(name)
 	if first, _, _ := strings.Cut(name, "/"); first == "." || first == ".." {
-		key.folder, treePath, folder = from.Folder, path.Join(from.Folder, name), from.Folder
+		key.folder = from.Folder
+		treePath = path.Join(from.Folder, name)
+		folder = from.Folder
 	}
 	if loaded, ok := j.loaded[key]; ok {
 		return loaded, nil
@@ -136,7 +140,8 @@ func (j *job) LoadYAML(text string, at source.Locator) (value.Value, error) {
 
 func (j *job) hostVariable(name string, held **value.Dict) value.Value {
 	if *held == nil {
-		if *held = py.Must(j.host.Variable(j.ctx, name)); *held == nil {
+		*held = py.Must(j.host.Variable(j.ctx, name))
+		if *held == nil {
 			*held = value.NewDict(0)
 		}
 	}

@@ -38,11 +38,7 @@ func (r *Renderer) stages(input Input) ([]string, error) {
 		name, option, _ := strings.Cut(strings.TrimSpace(stage), " ")
 		switch allowed := r.settings.Allowed; {
 		case !slices.Contains(supported, name):
-			return nil, fmt.Errorf(
-				"the renderer %q is not supported: use jinja, yaml, json, gpg, py or text%s",
-				name,
-				source.Suggest(name, supported),
-			)
+			return nil, fmt.Errorf("the renderer %q is not supported: use jinja, yaml, json, gpg, py or text%s", name, source.Suggest(name, supported))
 		case slices.Contains(r.settings.Denied, name) || (len(allowed) > 0 && !slices.Contains(allowed, name)):
 			return nil, fmt.Errorf("renderer_whitelist or renderer_blacklist forbids the renderer %q", name)
 		case name == "jinja" && option != "" && strings.TrimSpace(option) != "-s":
@@ -67,7 +63,8 @@ func (r *Renderer) runPipe(ctx context.Context, host Host, input Input) Draft {
 		if _, isText := document.Data.(string); isText && stage == "yaml" && i == len(stages)-1 {
 			return Draft{document: document, file: file, unparsed: true}
 		}
-		if document, err = r.runStage(ctx, host, input, stage, document); err != nil {
+		document, err = r.runStage(ctx, host, input, stage, document)
+		if err != nil {
 			return Draft{err: err}
 		}
 	}

@@ -68,10 +68,12 @@ func New(settings Settings) (*Renderer, error) {
 	r := &Renderer{settings: settings, engine: sync.OnceValue(jinja.NewEngine)}
 	r.settings.Pipe = cmp.Or(settings.Pipe, "jinja|yaml")
 	var err error
-	if r.textOptions, err = settings.options(settings.JinjaEnv); err != nil {
+	r.textOptions, err = settings.options(settings.JinjaEnv)
+	if err != nil {
 		return nil, fmt.Errorf("jinja_env: %w", err)
 	}
-	if r.slsOptions, err = settings.options(settings.JinjaSLSEnv); err != nil {
+	r.slsOptions, err = settings.options(settings.JinjaSLSEnv)
+	if err != nil {
 		return nil, fmt.Errorf("jinja_sls_env: %w", err)
 	}
 	return r, nil

@@ -9,7 +9,8 @@ import (
 
 // Suggest returns `; did you mean "x"?` for the candidate nearest to a mistyped name, or "".
 func Suggest(name string, candidates []string) string {
-	best, bestDistance := "", min(len(name)/3+1, 3)+1
+	best := ""
+	bestDistance := min(len(name)/3+1, 3) + 1
 	for _, candidate := range candidates {
 		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) >= bestDistance {
 			continue

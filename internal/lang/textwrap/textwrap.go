@@ -50,7 +50,8 @@ func (w Wrapper) pieces(text []rune) (pieces [][]rune) {
 	start := 0
 	for i := 1; i <= len(text); i++ {
 		if i == len(text) || isBlank(text[i]) != isBlank(text[i-1]) || (!w.KeepHyphens && breaksAtHyphen(text, i)) {
-			pieces, start = append(pieces, text[start:i]), i
+			pieces = append(pieces, text[start:i])
+			start = i
 		}
 	}
 	return pieces
@@ -89,12 +90,16 @@ func (w Wrapper) Lines(text string) (lines []string) {
 		}
 		var line, last []rune
 		for len(pieces) > 0 && len(line)+len(pieces[0]) <= w.Width {
-			line, last, pieces = append(line, pieces[0]...), pieces[0], pieces[1:]
+			line = append(line, pieces[0]...)
+			last = pieces[0]
+			pieces = pieces[1:]
 		}
 		if len(pieces) > 0 && len(pieces[0]) > w.Width && (!w.KeepWords || len(line) == 0) {
 			end := w.fittingPart(pieces[0], w.Width-len(line))
-			line, last = append(line, pieces[0][:end]...), pieces[0][:end]
-			if pieces[0] = pieces[0][end:]; len(pieces[0]) == 0 {
+			line = append(line, pieces[0][:end]...)
+			last = pieces[0][:end]
+			pieces[0] = pieces[0][end:]
+			if len(pieces[0]) == 0 {
 				pieces = pieces[1:]
 			}
 		}

@@ -49,7 +49,8 @@ func (d *Dict) load(name string) (Value, bool) {
 
 // loadAll lays the keys out in the source's order, so that order never depends on what was read first.
 func (d *Dict) loadAll() {
-	entries, held := d.source.Entries(), *d
+	entries := d.source.Entries()
+	held := *d
 	_, fresh := held.source.(Stored)
 	held.source = nil
 	*d = Dict{entries: make([]Entry, 0, len(entries))}

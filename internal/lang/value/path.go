@@ -15,7 +15,8 @@ func Traverse(root Value, path, delimiter string) (Value, bool) {
 	}
 	for key := range strings.SplitSeq(path, delimiter) {
 		var ok bool
-		if root, ok = Child(root, key); !ok {
+		root, ok = Child(root, key)
+		if !ok {
 			return nil, false
 		}
 	}

@@ -121,7 +121,8 @@ func appendQuoted(out []byte, text string, binary bool) []byte {
 	for len(text) > 0 {
 		char, size := utf8.DecodeRuneInString(text)
 		if text[0] >= utf8.RuneSelf && (binary || size == 1) {
-			out, size = fmt.Appendf(out, `\x%02x`, text[0]), 1
+			out = fmt.Appendf(out, `\x%02x`, text[0])
+			size = 1
 		} else {
 			out = appendEscaped(out, char, quote)
 		}

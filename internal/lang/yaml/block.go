@@ -12,7 +12,8 @@ func (p *parser) blockNode(parent int, underKey bool) value.Value {
 	var outer *properties // on earlier lines, so they belong to a map that starts here and not to its first key
 	for {
 		p.skip()
-		column, mayNest := p.column(), p.mayNest
+		column := p.column()
+		mayNest := p.mayNest
 		switch {
 		case p.atDocumentEnd(), column < parent:
 			return p.resolve(&node{start: p.pos, properties: outer})
@@ -111,7 +112,8 @@ func (p *parser) blockMap(column int, firstKey *node) value.Value {
 			p.fail(p.pos, "expected a key here, as this list item is level with the keys above it")
 		default:
 			var key node
-			if p.readNode(&key, column); !p.atColonOf(&key) {
+			p.readNode(&key, column)
+			if !p.atColonOf(&key) {
 				p.fail(key.start, `expected "key: value" here; is a colon or the space after it missing, or the indentation wrong?`)
 			}
 			p.blockEntry(column, &key)

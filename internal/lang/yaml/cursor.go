@@ -133,7 +133,8 @@ func (p *parser) takeBreak() string {
 		return ""
 	}
 	p.pos += size
-	p.lineStart, p.mayNest = p.pos, true
+	p.lineStart = p.pos
+	p.mayNest = true
 	if size == len("\u2028") {
 		return p.text[p.pos-size : p.pos]
 	}

@@ -72,8 +72,11 @@ func Stream(to io.Writer, v value.Value, options DumpOptions) (rest []byte, err 
 	}
 	d := dumper{DumpOptions: options, stream: to, page: page{spaced: true, indenting: true}, shared: map[value.Value]sharing{}}
 	// Sorting matters to this pass only for the numbers of anchors, and most data has none.
-	if d.findShared(v, (*value.Dict).Entries); d.anchors > 0 {
-		d.shared, d.anchors, d.walk = map[value.Value]sharing{}, 0, value.Walk{}
+	d.findShared(v, (*value.Dict).Entries)
+	if d.anchors > 0 {
+		d.shared = map[value.Value]sharing{}
+		d.anchors = 0
+		d.walk = value.Walk{}
 		d.findShared(v, d.entries)
 	}
 	if options.ExplicitStart {
@@ -129,7 +132,8 @@ func (d *dumper) findShared(v value.Value, entries func(*value.Dict) []value.Ent
 			d.anchors++
 			known.anchor = d.anchors
 		}
-		if d.shared[v] = known; seen {
+		d.shared[v] = known
+		if seen {
 			return
 		}
 	}

@@ -119,7 +119,8 @@ func looksLikeSyntax(text string, inFlow bool) bool {
 }
 
 func (d *dumper) styleOf(s scalar, at place) byte {
-	style, found := d.Style, d.traitsOf(s.text)
+	style := d.Style
+	found := d.traitsOf(s.text)
 	if s.binary {
 		style = '|'
 	}
@@ -140,7 +141,8 @@ func (d *dumper) styleOf(s scalar, at place) byte {
 }
 
 func (d *dumper) scalar(s scalar, at place) {
-	style, indent := d.styleOf(s, at), d.flowIndent(at)
+	style := d.styleOf(s, at)
+	indent := d.flowIndent(at)
 	if s.binary {
 		d.mark("!!binary")
 	} else if !s.isText && style != 0 {
@@ -208,7 +210,8 @@ func (d *dumper) doubleQuoted(text string, indent int, folds bool) {
 		case d.needsEscape(char) || isBreak(char) || char == '"' || char == '\\':
 			d.write(escape(char))
 		case folds && d.mayFoldAt(text, i):
-			if d.startLine(indent); text[i+1] == ' ' {
+			d.startLine(indent)
+			if text[i+1] == ' ' {
 				d.write(`\`)
 			}
 		default:
@@ -248,7 +251,9 @@ func (d *dumper) blockHeader(text string, style byte) {
 
 func (d *dumper) blockText(text string, style byte, indent int) {
 	d.blockHeader(text, style)
-	folds, afterBreak, lineIndented := style == '>', true, true
+	folds := style == '>'
+	afterBreak := true
+	lineIndented := true
 	for i, char := range text {
 		switch {
 		case isBreak(char):

@@ -4,7 +4,9 @@ import "brine/internal/lang/value"
 
 // flowCollection parses [...] or {...}, which may go on at any indentation.
 func (p *parser) flowCollection(parent int) value.Value {
-	opening, firstItem, firstEntry := p.pos, len(p.items), len(p.entries)
+	opening := p.pos
+	firstItem := len(p.items)
+	firstEntry := len(p.entries)
 	closer := byte('}')
 	if p.peek(0) == '[' {
 		closer = ']'
@@ -17,7 +19,8 @@ func (p *parser) flowCollection(parent int) value.Value {
 			p.fail(opening, "this %c is never closed", p.text[opening])
 		}
 		p.flowMember(parent, closer == ']')
-		if p.skip(); p.peek(0) == ',' {
+		p.skip()
+		if p.peek(0) == ',' {
 			p.pos++
 		} else if p.peek(0) != closer && !p.atDocumentEnd() {
 			p.fail(p.pos, "expected , or %c here, to go with the %c on line %d", closer, p.text[opening], p.locate(opening).Line())
@@ -46,7 +49,8 @@ func (p *parser) flowMember(parent int, inList bool) {
 		p.items = append(p.items, p.resolve(&read))
 		return
 	}
-	key, first := p.resolveKey(&read), len(p.entries)
+	key := p.resolveKey(&read)
+	first := len(p.entries)
 	if inList {
 		p.enter() // [a: b] holds a map of one key.
 	}

@@ -167,7 +167,8 @@ func (p *parser) directive() {
 }
 
 func (p *parser) enter() {
-	if p.depth++; p.depth > value.MaxDepth {
+	p.depth++
+	if p.depth > value.MaxDepth {
 		p.fail(p.pos, "the YAML nests more than %d levels deep", value.MaxDepth)
 	}
 }
@@ -188,7 +189,8 @@ func ParseArgument(text string) value.Value {
 	if err != nil {
 		return text
 	}
-	hasComment, typed := strings.Contains(text, "#"), true
+	hasComment := strings.Contains(text, "#")
+	typed := true
 	switch loaded.(type) {
 	case nil, string:
 		typed = !hasComment

@@ -35,15 +35,20 @@ func (p *parser) readNode(read *node, parent int) {
 	}
 	switch char := p.peek(0); {
 	case classes[char]&indicator == 0 && !p.atMarker(), p.indicatorStartsText():
-		read.kind, read.text = plainNode, p.plain(parent)
+		read.kind = plainNode
+		read.text = p.plain(parent)
 	case char == '\'' || char == '"':
-		read.kind, read.text = textNode, p.quoted(char)
+		read.kind = textNode
+		read.text = p.quoted(char)
 	case char == '[' || char == '{':
-		read.kind, read.value = flowNode, p.flowCollection(parent)
+		read.kind = flowNode
+		read.value = p.flowCollection(parent)
 	case (char == '|' || char == '>') && p.flowDepth == 0:
-		read.kind, read.text = textNode, p.blockScalar(parent)
+		read.kind = textNode
+		read.text = p.blockScalar(parent)
 	case char == '*':
-		read.kind, read.value = aliasNode, p.alias()
+		read.kind = aliasNode
+		read.value = p.alias()
 	case char == '-' && p.flowDepth == 0:
 		p.fail(p.pos, `a list cannot start on the line of its key; move it to the next line, or put the "-" in quotes`)
 	default:

@@ -32,7 +32,9 @@ func (p *page) mark(text string) {
 
 func (p *page) lineBreak(char rune) {
 	p.out = utf8.AppendRune(p.out, char)
-	p.column, p.spaced, p.indenting = 0, true, true
+	p.column = 0
+	p.spaced = true
+	p.indenting = true
 }
 
 // startLine moves to a column, on a new line unless this one holds only bullets to the left of it.

@@ -37,7 +37,8 @@ func (p *parser) readProperties() *properties {
 			one.tag = p.readTag()
 		}
 		all = p.combine(all, one)
-		if p.skipBlanks(); p.flowDepth > 0 {
+		p.skipBlanks()
+		if p.flowDepth > 0 {
 			p.skip()
 		}
 	}
@@ -52,7 +53,8 @@ func (p *parser) combine(first, second *properties) *properties {
 	case first.anchor != nil && second.anchor != nil, first.tag != "" && second.tag != "":
 		p.fail(second.start, "a value can have only one anchor and one tag; if this is text, put it in quotes")
 	case second.anchor != nil:
-		first.anchor, first.tag = second.anchor, first.tag+second.tag
+		first.anchor = second.anchor
+		first.tag += second.tag
 	default:
 		first.tag = second.tag
 	}
@@ -86,7 +88,8 @@ func (p *parser) readAnchor() *anchor {
 
 func (p *parser) remember(v value.Value, with *properties) value.Value {
 	if with != nil && with.anchor != nil {
-		with.anchor.value, with.anchor.size = v, p.pos+p.aliased-with.anchor.start
+		with.anchor.value = v
+		with.anchor.size = p.pos + p.aliased - with.anchor.start
 	}
 	return v
 }
@@ -101,16 +104,19 @@ func (p *parser) alias() value.Value {
 	case found.size == 0:
 		p.fail(start, "the alias *%s is inside the value that it stands for", name)
 	}
-	if p.aliased += found.size; p.aliased > MaxAliased {
+	p.aliased += found.size
+	if p.aliased > MaxAliased {
 		p.fail(start, "aliases repeat more than %d MiB of YAML", MaxAliased>>20)
 	}
 	return found.value
 }
 
 func (p *parser) readTag() string {
-	start, punctuation := p.pos, ";/?:@&=+$.%!~*'()"
+	start := p.pos
+	punctuation := ";/?:@&=+$.%!~*'()"
 	verbatim := p.peek(1) == '<'
-	if p.consume(1); verbatim {
+	p.consume(1)
+	if verbatim {
 		punctuation += ",[]"
 		p.pos++
 	}

@@ -63,7 +63,8 @@ func (p *parser) atPlainEnd() bool {
 // skipToPlainLine passes line ends, and reports whether a plain scalar goes on after them.
 func (p *parser) skipToPlainLine(parent int) bool {
 	for p.takeBreak() != "" {
-		if p.skipSpaces(); p.peek(0) == '\t' {
+		p.skipSpaces()
+		if p.peek(0) == '\t' {
 			if p.column() <= parent {
 				p.failTab()
 			}
@@ -77,11 +78,13 @@ func (p *parser) skipToPlainLine(parent int) bool {
 // a space for one line break, and otherwise all but the first.
 func appendFolded(out []byte, gap string) []byte {
 	between := parser{text: gap}
-	first, size := between.takeBreak(), len(out)
+	first := between.takeBreak()
+	size := len(out)
 	if first != "\n" {
 		out = append(out, first...)
 	}
-	if out = between.appendBlankLines(out); len(out) == size {
+	out = between.appendBlankLines(out)
+	if len(out) == size {
 		return append(out, ' ')
 	}
 	return out
@@ -107,7 +110,8 @@ func (p *parser) quoted(quote byte) string {
 			out = append(append(out, pending...), '\'')
 			p.pos += 2
 		case char == quote:
-			if p.consume(1); len(out) == 0 {
+			p.consume(1)
+			if len(out) == 0 {
 				return pending
 			}
 			return string(append(out, pending...))
@@ -121,7 +125,8 @@ func (p *parser) quoted(quote byte) string {
 			p.pos++
 			continue
 		}
-		if copied = p.pos; p.atMarker() {
+		copied = p.pos
+		if p.atMarker() {
 			p.fail(opening, "this quote is not closed before the document ends")
 		}
 	}
@@ -139,7 +144,8 @@ var escapedChars = [len(escapeLetters)]rune{
 
 func (p *parser) appendEscape(out []byte) []byte {
 	start := p.pos
-	if p.pos++; p.takeBreak() != "" {
+	p.pos++
+	if p.takeBreak() != "" {
 		return p.appendBlankLines(out)
 	}
 	if i := strings.IndexByte(escapeLetters, p.peek(0)); i >= 0 {
@@ -167,7 +173,8 @@ func (p *parser) blockScalar(parent int) string {
 	if indent == 0 {
 		indent = max(deepest, parent+1, 1)
 	}
-	lineEnd, wasIndented := "", false
+	lineEnd := ""
+	wasIndented := false
 	for p.column() == indent && p.peek(0) != 0 {
 		indented := isBlank(p.peek(0))
 		if !folds || lineEnd != "\n" || wasIndented || indented {
@@ -178,7 +185,8 @@ func (p *parser) blockScalar(parent int) string {
 		start := p.pos
 		p.skipToLineEnd()
 		out = append(append(out, blankLines...), p.text[start:p.pos]...)
-		lineEnd, wasIndented = p.takeBreak(), indented
+		lineEnd = p.takeBreak()
+		wasIndented = indented
 		blankLines, _ = p.blockBlankLines(blankLines[:0], indent)
 	}
 	if chomping != '-' {
@@ -202,7 +210,8 @@ func (p *parser) blockHeader(parent int) (chomping byte, indent int) {
 			break
 		}
 	}
-	if p.skipBlanks(); p.peek(0) == '#' {
+	p.skipBlanks()
+	if p.peek(0) == '#' {
 		p.skipToLineEnd()
 	}
 	if !p.atLineEnd() {
@@ -216,7 +225,8 @@ func (p *parser) blockHeader(parent int) (chomping byte, indent int) {
 func (p *parser) blockBlankLines(out []byte, indent int) (_ []byte, deepest int) {
 	for {
 		start := p.pos
-		if p.skipSpaces(); indent > 0 && p.column() >= indent {
+		p.skipSpaces()
+		if indent > 0 && p.column() >= indent {
 			p.pos = max(start, p.lineStart+indent)
 		} else if p.peek(0) == '\t' {
 			p.failTab()

@@ -108,7 +108,8 @@ func parseInt(text string) (value.Value, error) {
 	}
 	// Salt drops leading zeros so that the file mode 0644 is 644. After a sign they still mean octal.
 	if strings.HasPrefix(text, "0") && !strings.HasPrefix(text, "0x") && !strings.HasPrefix(text, "0b") {
-		if text = strings.TrimLeft(text, "0"); text == "" {
+		text = strings.TrimLeft(text, "0")
+		if text == "" {
 			return 0, nil
 		}
 	}
@@ -117,7 +118,8 @@ func parseInt(text string) (value.Value, error) {
 		return int(number), nil
 	}
 	sign, digits := cutSign(text)
-	total, base := new(big.Int), 0
+	total := new(big.Int)
+	base := 0
 	for place := range strings.SplitSeq(digits, ":") {
 		number, ok := new(big.Int).SetString(place, base)
 		if !ok {

@@ -61,7 +61,8 @@ type Resolve struct {
 
 // Run implements call.Function.
 func (a Resolve) Run(ctx context.Context, env *call.Env) (value.Value, error) {
-	resolver, family := &net.Resolver{}, "ip4"
+	resolver := &net.Resolver{}
+	family := "ip4"
 	if strings.HasSuffix(strings.ToUpper(env.Function), "AAAA") {
 		family = "ip6"
 	}
@@ -96,7 +97,8 @@ type Serial struct {
 // Run implements call.Function.
 func (a Serial) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	grain := strings.TrimSuffix("dnsserial_"+a.Zone, "_")
-	stored, serial := env.Grain(grain), time.Now().Format("20060102")+"01"
+	stored := env.Grain(grain)
+	serial := time.Now().Format("20060102") + "01"
 	if !a.Update {
 		if stored != "" {
 			return stored, nil

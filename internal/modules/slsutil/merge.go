@@ -64,7 +64,8 @@ func (a MergeAll) Run(context.Context, *call.Env) (value.Value, error) {
 	merged := &value.Dict{}
 	for _, layer := range a.Layers {
 		var err error
-		if merged, err = value.Merge(merged, layer.Clone(), a.Strategy, a.MergeLists); err != nil {
+		merged, err = value.Merge(merged, layer.Clone(), a.Strategy, a.MergeLists)
+		if err != nil {
 			return nil, err
 		}
 	}

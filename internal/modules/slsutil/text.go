@@ -129,7 +129,8 @@ type Banner struct {
 // Run implements call.Function.
 func (a Banner) Run(context.Context, *call.Env) (value.Value, error) {
 	const maxWidth = 10_000
-	left, right := strings.TrimRight(a.Edge, " "), strings.TrimSpace(a.Edge)
+	left := strings.TrimRight(a.Edge, " ")
+	right := strings.TrimSpace(a.Edge)
 	inner := a.Width - utf8.RuneCountInString(left+right) - 2
 	if inner <= 0 || a.Width > maxWidth || a.Border == "" {
 		return nil, errors.New("the width must leave room for text and be at most 10000, and borderchar must not be empty")

@@ -97,7 +97,8 @@ func packedSteps(low value.Value) ([]*sls.Step, error) {
 	for i, item := range items {
 		dict, _ := item.(*value.Dict)
 		var err error
-		if steps[i], err = sls.FromLow(dict); err != nil {
+		steps[i], err = sls.FromLow(dict)
+		if err != nil {
 			return nil, fmt.Errorf("state %d of lowstate.json: %w", i+1, err)
 		}
 	}

@@ -21,7 +21,8 @@ func integers(words []string) []int {
 
 // named pairs a row's numbers with the names of its columns.
 func named(columns string, words []string) *value.Dict {
-	figures, names := &value.Dict{}, strings.Fields(columns)
+	figures := &value.Dict{}
+	names := strings.Fields(columns)
 	for i, figure := range integers(words[:min(len(words), len(names))]) {
 		figures.Set(names[i], figure)
 	}

@@ -137,7 +137,8 @@ func (CPUInfo) Run(context.Context, *call.Env) (value.Value, error) {
 	info := &value.Dict{}
 	for _, words := range table {
 		name, setting, _ := strings.Cut(strings.Join(words, " "), ":")
-		if name = strings.TrimSpace(name); name == "flags" {
+		name = strings.TrimSpace(name)
+		if name == "flags" {
 			info.Set(name, value.ListOf(strings.Fields(setting)))
 		} else {
 			info.Set(name, strings.TrimSpace(setting))

@@ -81,7 +81,8 @@ type ArgType struct{ Arg }
 // Run implements call.Function.
 func (a ArgType) Run(context.Context, *call.Env) (value.Value, error) {
 	class := func(arg value.Value) string { return "<class '" + value.TypeName(arg) + "'>" }
-	args, kwargs := value.NewList(), &value.Dict{}
+	args := value.NewList()
+	kwargs := &value.Dict{}
 	for _, arg := range a.Args {
 		args.Append(class(arg))
 	}

@@ -35,7 +35,10 @@ func (a Provider) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		names["service"] = map[string]string{"Debian": "debian_service", "RedHat": "rh_service", "Alpine": "gentoo_service", "Gentoo": "gentoo_service"}[family]
 	}
 	if env.Grain("kernel") == "Linux" {
-		names["user"], names["group"], names["shadow"], names["sysctl"] = "useradd", "groupadd", "linux_shadow", "linux_sysctl"
+		names["user"] = "useradd"
+		names["group"] = "groupadd"
+		names["shadow"] = "linux_shadow"
+		names["sysctl"] = "linux_sysctl"
 	}
 	if name := names[a.Module]; name != "" {
 		return name, nil

@@ -23,7 +23,9 @@ func (a Fibonacci) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	if a.Place < 0 || a.Place > 1_000_000 {
 		return nil, errors.New("the number must be from 0 to a million")
 	}
-	began, this, next := time.Now(), big.NewInt(0), big.NewInt(1)
+	began := time.Now()
+	this := big.NewInt(0)
+	next := big.NewInt(1)
 	for i := 0; i < a.Place && ctx.Err() == nil; i++ {
 		this, next = next, this.Add(this, next)
 	}

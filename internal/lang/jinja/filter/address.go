@@ -49,7 +49,8 @@ func addressTest(version int) py.Func {
 // pickAddresses returns the addresses in one text or in a sequence, those of IPv4 first.
 func pickAddresses(v Value, version int, options string) (picked []ipaddr.Address, isSequence bool) {
 	items := []Value{v}
-	if isSequence = is[*value.List](v) || is[value.Tuple](v) || is[*py.Generator](v); isSequence {
+	isSequence = is[*value.List](v) || is[value.Tuple](v) || is[*py.Generator](v)
+	if isSequence {
 		items = py.Items(v)
 	} else if !py.IsText(v) {
 		return nil, false

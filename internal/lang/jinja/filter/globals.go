@@ -116,7 +116,10 @@ func newJoiner(c *py.Call) Value {
 }
 
 func loremIpsum(c *py.Call) Value {
-	count, asHTML, fewest, most := c.IntOr("n", 5), value.Truthy(c.ValueOr("html", true)), c.IntOr("min", 20), c.IntOr("max", 100)
+	count := c.IntOr("n", 5)
+	asHTML := value.Truthy(c.ValueOr("html", true))
+	fewest := c.IntOr("min", 20)
+	most := c.IntOr("max", 100)
 	if count < 0 || fewest < 0 || most <= fewest {
 		py.Fail("lipsum needs 0 <= min < max, and a count that is not negative")
 	}

@@ -93,7 +93,8 @@ func (l linker) linkWord(word string) string {
 	for _, pair := range [][2]string{{"(", ")"}, {"&lt;", "&gt;"}} {
 		for open := strings.Count(address, pair[0]) - strings.Count(address, pair[1]); open > 0; open-- {
 			if inside, rest, found := strings.Cut(tail, pair[1]); found {
-				address, tail = address+inside+pair[1], rest
+				address = address + inside + pair[1]
+				tail = rest
 			}
 		}
 	}
@@ -111,7 +112,8 @@ func (l linker) link(address string) string {
 	mailbox := strings.TrimPrefix(address, "mailto:")
 	switch {
 	case matchesWhole(web, address):
-		href, shown := address, []rune(address)
+		href := address
+		shown := []rune(address)
 		if !strings.HasPrefix(href, "http://") && !strings.HasPrefix(href, "https://") {
 			href = "https://" + href
 		}

@@ -95,7 +95,8 @@ func isBinaryFile(c *py.Call) Value {
 func checkDNS(c *py.Call) Value {
 	port := c.Value("port")
 	c.Flag("safe")
-	family, addresses := c.ValueOr("ipv6", nil), []Value{c.Self}
+	family := c.ValueOr("ipv6", nil)
+	addresses := []Value{c.Self}
 	if _, err := netip.ParseAddr(c.SelfText()); err != nil {
 		addresses = nil
 		if family != false {

@@ -18,7 +18,9 @@ func nestedFilters() py.Table {
 }
 
 func traverse(c *py.Call) Value {
-	key, fallback, delimiter := c.Value("key"), c.ValueOr("default", nil), c.TextOr("delimiter", value.Delimiter)
+	key := c.Value("key")
+	fallback := c.ValueOr("default", nil)
+	delimiter := c.TextOr("delimiter", value.Delimiter)
 	py.Defined(c.Self, key)
 	steps := value.OneOrMany(key)
 	if path, ok := py.Text(key); ok && delimiter != "" {
@@ -42,8 +44,12 @@ func traverse(c *py.Call) Value {
 // keyChanger makes a filter that calls a method of the value at a path, or with no method replaces it.
 func keyChanger(method string) py.Func {
 	return func(c *py.Call) Value {
-		path, operand, delimiter, ordered := c.Text("keys"), c.Value("value"), c.TextOr("delimiter", value.Delimiter), c.Flag("ordered_dict")
-		keys, dict := strings.Split(path, delimiter), c.NeedDict(c.Self)
+		path := c.Text("keys")
+		operand := c.Value("value")
+		delimiter := c.TextOr("delimiter", value.Delimiter)
+		ordered := c.Flag("ordered_dict")
+		keys := strings.Split(path, delimiter)
+		dict := c.NeedDict(c.Self)
 		if delimiter == "" || len(keys) > value.MaxDepth {
 			py.Fail("%s needs a delimiter, and at most %d keys", c.Name, value.MaxDepth)
 		}
@@ -101,7 +107,8 @@ func fromEntries(c *py.Call) Value {
 
 // tableToDict reads the lines of a table that the mysql client drew, into rows by one column.
 func tableToDict(c *py.Call) Value {
-	column, rows := c.Text("key"), value.NewDict(0)
+	column := c.Text("key")
+	rows := value.NewDict(0)
 	var headings []string
 	for _, item := range py.Items(c.Self) {
 		line := c.NeedText(item)
@@ -109,7 +116,8 @@ func tableToDict(c *py.Call) Value {
 		if strings.HasPrefix(line, "+") || len(cells) < 2 {
 			continue
 		}
-		if cells = cells[1 : len(cells)-1]; headings == nil {
+		cells = cells[1 : len(cells)-1]
+		if headings == nil {
 			headings = cells
 			continue
 		}

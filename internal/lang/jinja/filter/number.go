@@ -26,7 +26,8 @@ func numberFilters() py.Table {
 }
 
 func toInt(c *py.Call) Value {
-	fallback, base := c.ValueOr("default", 0), c.IntOr("base", 10)
+	fallback := c.ValueOr("default", 0)
+	base := c.IntOr("base", 10)
 	if text, isText := py.Text(c.Self); isText {
 		if number, ok := py.ParseInt(text, base); ok {
 			return number
@@ -66,7 +67,8 @@ func absolute(c *py.Call) Value {
 }
 
 func round(c *py.Call) Value {
-	digits, method := c.IntOr("precision", 0), c.TextOr("method", "common")
+	digits := c.IntOr("precision", 0)
+	method := c.TextOr("method", "common")
 	toward := math.Floor
 	switch method {
 	case "common":
@@ -82,9 +84,12 @@ func round(c *py.Call) Value {
 }
 
 func fileSize(c *py.Call) Value {
-	size, base, units := needFloat(c.Self), 1000.0, strings.Fields("kB MB GB TB PB EB ZB YB")
+	size := needFloat(c.Self)
+	base := 1000.0
+	units := strings.Fields("kB MB GB TB PB EB ZB YB")
 	if c.Flag("binary") {
-		base, units = 1024, strings.Fields("KiB MiB GiB TiB PiB EiB ZiB YiB")
+		base = 1024
+		units = strings.Fields("KiB MiB GiB TiB PiB EiB ZiB YiB")
 	}
 	if size == 1 {
 		return "1 Byte"
@@ -139,7 +144,8 @@ func HumanToBytes(size, defaultUnit string, metric bool) Value {
 	size = py.TrimSpace(size)
 	unit := strings.TrimLeft(size, "0123456789.")
 	amount, ok := new(big.Rat).SetString(size[:min(len(size)-len(unit), 400)])
-	if unit = strings.ToLower(py.TrimSpace(unit)); unit == "" {
+	unit = strings.ToLower(py.TrimSpace(unit))
+	if unit == "" {
 		unit = strings.ToLower(defaultUnit)
 	}
 	if !ok || !matchesWhole("b|[kmgtpezy](i?b)?", unit) {

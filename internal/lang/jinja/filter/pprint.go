@@ -48,7 +48,8 @@ func layOut(v Value, column, closing int) string {
 	lines := func(open, end string, count int, line func(index, closing int) string) string {
 		index := -1
 		return open + py.Join(make([]bool, count), ",\n"+py.Repeat(" ", column+1), func(bool) string {
-			if index++; index == count-1 {
+			index++
+			if index == count-1 {
 				return line(index, closing+len(end))
 			}
 			return line(index, 1)
@@ -61,7 +62,8 @@ func layOut(v Value, column, closing int) string {
 			return key + layOut(v.Entries()[index].Value, column+1+utf8.RuneCountInString(key), closing)
 		})
 	case *value.List, value.Tuple:
-		items, end := py.Items(v), flat[len(flat)-1:]
+		items := py.Items(v)
+		end := flat[len(flat)-1:]
 		if len(items) == 1 && end == ")" {
 			end = ",)"
 		}
@@ -89,7 +91,8 @@ func layOutText(text string, column, closing int) string {
 				room -= closing
 			}
 			if end > start && utf8.RuneCountInString(value.Repr(line[start:next])) > room {
-				parts, start = append(parts, line[start:end]), end
+				parts = append(parts, line[start:end])
+				start = end
 			}
 			end = next
 		}

@@ -36,7 +36,10 @@ func lazily(c *py.Call, convert func(item Value) (Value, bool)) Value {
 
 // applier reads the name of a filter or test and its arguments, and returns what applies it to one item.
 func applier(c *py.Call, kind string, table py.Table) func(Value) Value {
-	runtime, name, args, named := c.Runtime, c.Text(kind), c.Rest(), c.Keywords()
+	runtime := c.Runtime
+	name := c.Text(kind)
+	args := c.Rest()
+	named := c.Keywords()
 	return func(item Value) Value { return runtime.Apply(table.Find(kind, name), name, item, args, named) }
 }
 
@@ -56,7 +59,8 @@ func selector(wanted, byAttribute bool) py.Func {
 		if byAttribute {
 			path = c.Value("attribute")
 		}
-		get, test := getter(c.Runtime, path, nil), func(item Value) Value { return item }
+		get := getter(c.Runtime, path, nil)
+		test := func(item Value) Value { return item }
 		if len(c.Args) > 0 {
 			test = applier(c, "test", c.Library.Tests)
 		}

@@ -30,7 +30,8 @@ func sequenceFilters() py.Table {
 }
 
 func withDefault(c *py.Call) Value {
-	fallback, ifFalse := c.ValueOr("default_value", ""), c.Flag("boolean")
+	fallback := c.ValueOr("default_value", "")
+	ifFalse := c.Flag("boolean")
 	if py.IsUndefined(c.Self) || (ifFalse && !value.Truthy(c.Self)) {
 		return fallback
 	}
@@ -100,7 +101,8 @@ func getter(r *py.Runtime, path, fallback Value) func(Value) Value {
 	return func(item Value) Value {
 		r.Step(len(steps))
 		for _, step := range steps {
-			if item = r.Item(item, step); fallback != nil && py.IsUndefined(item) {
+			item = r.Item(item, step)
+			if fallback != nil && py.IsUndefined(item) {
 				item = fallback
 			}
 		}
@@ -118,7 +120,8 @@ func attributes(c *py.Call) []Value {
 }
 
 func join(c *py.Call) Value {
-	separator, items := c.ValueOr("d", ""), attributes(c)
+	separator := c.ValueOr("d", "")
+	items := attributes(c)
 	if c.Escaping {
 		return py.JoinEscaping(items, separator)
 	}
@@ -145,7 +148,9 @@ func folded(v Value, caseSensitive bool) Value {
 }
 
 func sortItems(c *py.Call) Value {
-	descending, caseSensitive, paths := c.Flag("reverse"), c.Flag("case_sensitive"), []Value{c.ValueOr("attribute", nil)}
+	descending := c.Flag("reverse")
+	caseSensitive := c.Flag("case_sensitive")
+	paths := []Value{c.ValueOr("attribute", nil)}
 	if text, ok := py.Text(paths[0]); ok {
 		paths = value.ListOf(strings.Split(text, ",")).Items
 	}
@@ -160,7 +165,8 @@ func sortItems(c *py.Call) Value {
 }
 
 func sortDict(c *py.Call) Value {
-	caseSensitive, position := c.Flag("case_sensitive"), slices.Index([]string{"key", "value"}, c.TextOr("by", "key"))
+	caseSensitive := c.Flag("case_sensitive")
+	position := slices.Index([]string{"key", "value"}, c.TextOr("by", "key"))
 	if position < 0 {
 		py.Fail(`dictsort sorts by "key" or by "value"`)
 	}
@@ -170,7 +176,8 @@ func sortDict(c *py.Call) Value {
 }
 
 func groupBy(c *py.Call) Value {
-	get, caseSensitive := getter(c.Runtime, c.Value("attribute"), c.ValueOr("default", nil)), c.Flag("case_sensitive")
+	get := getter(c.Runtime, c.Value("attribute"), c.ValueOr("default", nil))
+	caseSensitive := c.Flag("case_sensitive")
 	key := func(item Value) Value { return folded(get(item), caseSensitive) }
 	groups := value.NewList()
 	var members *value.List
@@ -185,7 +192,8 @@ func groupBy(c *py.Call) Value {
 }
 
 func batch(c *py.Call) Value {
-	size, filler := py.CheckItems(c.Int("linecount")), c.ValueOr("fill_with", nil)
+	size := py.CheckItems(c.Int("linecount"))
+	filler := c.ValueOr("fill_with", nil)
 	if size < 1 {
 		py.Fail("batch needs a size above 0")
 	}
@@ -201,12 +209,16 @@ func batch(c *py.Call) Value {
 }
 
 func sliceItems(c *py.Call) Value {
-	count, filler, items := py.CheckItems(c.Int("slices")), c.ValueOr("fill_with", nil), py.Items(c.Self)
+	count := py.CheckItems(c.Int("slices"))
+	filler := c.ValueOr("fill_with", nil)
+	items := py.Items(c.Self)
 	if count < 1 {
 		py.Fail("slice needs a count above 0")
 	}
 	c.Step(count)
-	columns, size, longer := make([]Value, count), len(items)/count, len(items)%count
+	columns := make([]Value, count)
+	size := len(items) / count
+	longer := len(items) % count
 	for i := range columns {
 		start, end := i*size+min(i, longer), (i+1)*size+min(i+1, longer)
 		column := value.NewList(slices.Clone(items[start:end])...)
@@ -244,7 +256,9 @@ func attr(c *py.Call) Value {
 }
 
 func callMethod(c *py.Call) Value {
-	name, args, named := c.Text("f_name"), c.Rest(), c.Keywords()
+	name := c.Text("f_name")
+	args := c.Rest()
+	named := c.Keywords()
 	method, ok := c.OwnAttr(c.Self, name)
 	if !ok {
 		return nil
@@ -269,7 +283,8 @@ func countTrue(v Value) int {
 }
 
 func flatten(c *py.Call) Value {
-	levels, keepNulls := c.IntOr("levels", value.MaxDepth), c.Flag("preserve_nulls")
+	levels := c.IntOr("levels", value.MaxDepth)
+	keepNulls := c.Flag("preserve_nulls")
 	flat := value.NewList()
 	var walk value.Walk
 	var add func(items []Value, levels int)

@@ -94,7 +94,8 @@ func encodeAll(c *py.Call) Value {
 		}
 		walk.Enter(dict.Len() + len(items))
 		defer walk.Leave()
-		if c.Step(dict.Len() + len(items)); isList {
+		c.Step(dict.Len() + len(items))
+		if isList {
 			return mapItems(items, convert)
 		}
 		encoded := value.NewDict(dict.Len())

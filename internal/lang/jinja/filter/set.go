@@ -92,7 +92,9 @@ func absentFrom(c *py.Call, a, b Value) []Value {
 }
 
 func compareLists(c *py.Call) Value {
-	before, after, changes := c.Self, c.Value("new"), value.NewDict(2)
+	before := c.Self
+	after := c.Value("new")
+	changes := value.NewDict(2)
 	if added := absentFrom(c, after, before); len(added) > 0 {
 		changes.Set("new", value.NewList(added...))
 	}
@@ -103,7 +105,9 @@ func compareLists(c *py.Call) Value {
 }
 
 func compareDicts(c *py.Call) Value {
-	before, after, changes := c.NeedDict(c.Self), c.NeedDict(c.Value("new")), value.NewDict(0)
+	before := c.NeedDict(c.Self)
+	after := c.NeedDict(c.Value("new"))
+	changes := value.NewDict(0)
 	for key, old := range before.All() {
 		if current, ok := after.Lookup(key); !ok {
 			changes.Set(key, value.DictOf("new", "", "old", old))

@@ -56,7 +56,9 @@ func trim(c *py.Call) Value {
 }
 
 func replace(c *py.Call) Value {
-	old, replacement, count := c.Value("old"), c.Value("new"), c.IntOr("count", -1)
+	old := c.Value("old")
+	replacement := c.Value("new")
+	count := c.IntOr("count", -1)
 	if c.Escaping && (py.IsMarkup(c.Self) || py.IsMarkup(old) || py.IsMarkup(replacement)) {
 		return py.Markup(py.Replace(string(py.Escape(c.Self)), value.Str(old), string(py.Escape(replacement)), count))
 	}
@@ -72,14 +74,17 @@ func format(c *py.Call) Value {
 }
 
 func indent(c *py.Call) Value {
-	width, first, blank := c.ValueOr("width", 4), c.Flag("first"), c.Flag("blank")
+	width := c.ValueOr("width", 4)
+	first := c.Flag("first")
+	blank := c.Flag("blank")
 	margin, isText := py.Text(width)
 	if !isText {
 		margin = py.Repeat(" ", py.NeedInt(width))
 	}
 	index := -1
 	return keepMarkup(c.Self, py.Join(py.SplitLines(c.SelfText()+"\n", false), "\n", func(line string) string {
-		if index++; (index == 0 && first) || (index > 0 && (blank || line != "")) {
+		index++
+		if (index == 0 && first) || (index > 0 && (blank || line != "")) {
 			return margin + line
 		}
 		return line
@@ -87,7 +92,10 @@ func indent(c *py.Call) Value {
 }
 
 func truncate(c *py.Call) Value {
-	length, killWords, end, leeway := c.IntOr("length", 255), c.Flag("killwords"), c.TextOr("end", "..."), c.IntOr("leeway", 5)
+	length := c.IntOr("length", 255)
+	killWords := c.Flag("killwords")
+	end := c.TextOr("end", "...")
+	leeway := c.IntOr("leeway", 5)
 	keep := length - utf8.RuneCountInString(end)
 	if length < 0 || keep < 0 || leeway < 0 {
 		py.Fail("truncate needs a length that fits its end, and a leeway that is not negative")

@@ -31,11 +31,13 @@ func pools(c *py.Call) [][]Value {
 
 func zipper(longest bool) py.Func {
 	return func(c *py.Call) Value {
-		columns, byLength := pools(c), func(a, b []Value) int { return len(a) - len(b) }
+		columns := pools(c)
+		byLength := func(a, b []Value) int { return len(a) - len(b) }
 		count, most := len(slices.MinFunc(columns, byLength)), len(slices.MaxFunc(columns, byLength))
 		var filler Value
 		if longest {
-			count, filler = most, c.ValueOr("fillvalue", nil)
+			count = most
+			filler = c.ValueOr("fillvalue", nil)
 		} else if c.Flag("strict") && count != most {
 			py.Fail("the sequences given to zip differ in length")
 		}
@@ -72,7 +74,8 @@ func tupleSize(size int) int {
 }
 
 func product(c *py.Call) Value {
-	columns, repeat := pools(c), tupleSize(c.IntOr("repeat", 1))
+	columns := pools(c)
+	repeat := tupleSize(c.IntOr("repeat", 1))
 	tupleSize(len(columns) * repeat)
 	return choices(c.Runtime, slices.Repeat(columns, repeat), func([]int, int) bool { return true })
 }
@@ -87,10 +90,13 @@ func chooser(allowed func(chosen []int, next int) bool) py.Func {
 // choices generates, in order, each way to take one item from every column that allowed accepts.
 func choices(r *py.Runtime, columns [][]Value, allowed func(chosen []int, next int) bool) Value {
 	var chosen []int
-	next, done := 0, false
+	next := 0
+	done := false
 	backtrack := func() {
-		if done = len(chosen) == 0; !done {
-			next, chosen = chosen[len(chosen)-1]+1, chosen[:len(chosen)-1]
+		done = len(chosen) == 0
+		if !done {
+			next = chosen[len(chosen)-1] + 1
+			chosen = chosen[:len(chosen)-1]
 		}
 	}
 	return r.NewGenerator(func() (Value, bool) {
@@ -108,7 +114,8 @@ func choices(r *py.Runtime, columns [][]Value, allowed func(chosen []int, next i
 			case next >= len(columns[len(chosen)]):
 				backtrack()
 			case allowed(chosen, next):
-				chosen, next = append(chosen, next), 0
+				chosen = append(chosen, next)
+				next = 0
 			default:
 				next++
 			}

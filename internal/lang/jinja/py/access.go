@@ -104,7 +104,9 @@ func newSpan(length int, start, stop, step Value) span {
 	}
 	lowest := 0
 	if picked.step < 0 {
-		picked.start, picked.stop, lowest = length-1, -1, -1
+		picked.start = length - 1
+		picked.stop = -1
+		lowest = -1
 	}
 	clamp := func(bound Value, fallback int) int {
 		if bound == nil {

@@ -38,7 +38,11 @@ func (r *Runtime) NewCall(name string, self Value) *Call {
 		call = &Call{Runtime: r}
 	}
 	r.spareCalls = call.spare
-	call.Name, call.Self, call.Args, call.Named, call.Escaping = name, self, call.space[:0], nil, false
+	call.Name = name
+	call.Self = self
+	call.Args = call.space[:0]
+	call.Named = nil
+	call.Escaping = false
 	return call
 }
 
@@ -52,7 +56,8 @@ func (c *Call) Run(function Func) Value {
 		Fail("%s does not take the argument %q here", c.Name, c.Named.Names()[0])
 	}
 	c.Charge(result)
-	c.spare, c.spareCalls = c.spareCalls, c
+	c.spare = c.spareCalls
+	c.spareCalls = c
 	return result
 }
 

@@ -46,7 +46,8 @@ func IsUpper(text string) bool {
 
 // Upper is str.upper, in which some letters become two.
 func Upper(text string) string {
-	if text = strings.ToUpper(text); isASCII(text) {
+	text = strings.ToUpper(text)
+	if isASCII(text) {
 		return text
 	}
 	return strings.NewReplacer("ß", "SS", "ﬀ", "FF", "ﬁ", "FI", "ﬂ", "FL", "ﬃ", "FFI", "ﬄ", "FFL").Replace(text)

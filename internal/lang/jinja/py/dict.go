@@ -58,7 +58,8 @@ func (r *Runtime) Update(dict *value.Dict, other Value) {
 
 // FromKeys is dict.fromkeys.
 func FromKeys(c *Call) Value {
-	keys, item := Items(c.Value("iterable")), c.ValueOr("value", nil)
+	keys := Items(c.Value("iterable"))
+	item := c.ValueOr("value", nil)
 	c.Step(len(keys))
 	dict := value.NewDict(len(keys))
 	for _, key := range keys {
@@ -93,7 +94,8 @@ func popEntry(c *Call, dict *value.Dict) Value {
 }
 
 func setDefault(c *Call, dict *value.Dict) Value {
-	key, fallback := Key(c.Value("key")), c.ValueOr("default", nil)
+	key := Key(c.Value("key"))
+	fallback := c.ValueOr("default", nil)
 	if found, ok := dict.Lookup(key); ok {
 		return found
 	}
@@ -181,13 +183,15 @@ func (v *View) show(entry value.Entry) Value {
 }
 
 func (v *View) iterate() Next {
-	index, size := -1, v.Len()
+	index := -1
+	size := v.Len()
 	return func() (Value, bool) {
 		entries := v.dict.Entries()
 		if len(entries) != size {
 			Fail("the dict changed size during the loop; loop over a copy")
 		}
-		if index++; index >= size {
+		index++
+		if index >= size {
 			return nil, false
 		}
 		return v.show(entries[index]), true

@@ -33,7 +33,8 @@ func (b *braceFormatter) expand(format string, depth int) string {
 			return result.String() + format
 		}
 		result.WriteString(format[:index])
-		if format = format[index:]; len(format) > 1 && format[1] == format[0] {
+		format = format[index:]
+		if len(format) > 1 && format[1] == format[0] {
 			result.WriteByte(format[0])
 			format = format[2:]
 			continue
@@ -55,7 +56,8 @@ func closingBrace(text string) int {
 		case '{':
 			open++
 		case '}':
-			if open--; open <= 0 {
+			open--
+			if open <= 0 {
 				return i
 			}
 		}
@@ -103,7 +105,8 @@ func (b *braceFormatter) argument(name string) Value {
 	if name == "" {
 		b.counted++
 	} else if number, err := strconv.ParseUint(name, 10, 31); err == nil {
-		index, b.numbered = int(number), true
+		index = int(number)
+		b.numbered = true
 	} else {
 		return namedField(b.named, name)
 	}
@@ -136,7 +139,8 @@ func parseSpec(text string, isNumber bool) (layout spec, ok bool) {
 	}
 	layout.alternate = takeByte(&text, "#") != 0
 	if layout.fill == "" && takeByte(&text, "0") != 0 {
-		if layout.fill = "0"; layout.align == 0 && isNumber {
+		layout.fill = "0"
+		if layout.align == 0 && isNumber {
 			layout.align = '='
 		}
 	}
@@ -145,7 +149,8 @@ func parseSpec(text string, isNumber bool) (layout spec, ok bool) {
 	if grouping := takeByte(&text, ",_"); grouping != 0 {
 		layout.grouping = string(grouping)
 	}
-	layout.precision, ok = -1, true
+	layout.precision = -1
+	ok = true
 	if takeByte(&text, ".") != 0 {
 		layout.precision, ok = takeNumber(&text)
 	}

@@ -65,7 +65,8 @@ func Iterate(v Value) Next {
 	switch v := v.(type) {
 	case *value.List:
 		return func() (Value, bool) {
-			if index++; index >= len(v.Items) {
+			index++
+			if index >= len(v.Items) {
 				return nil, false
 			}
 			return v.Items[index], true

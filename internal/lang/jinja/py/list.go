@@ -49,7 +49,8 @@ func listChange(change func(c *Call, items []Value) []Value) Func {
 }
 
 func countItems(c *Call) Value {
-	wanted, count := c.Value("value"), 0
+	wanted := c.Value("value")
+	count := 0
 	for _, item := range Items(c.Self) {
 		if c.equal(item, wanted) {
 			count++
@@ -84,7 +85,8 @@ func (r *Runtime) mustFind(items []Value, wanted Value) int {
 }
 
 func indexOfItem(c *Call) Value {
-	items, wanted := c.charged(c.Self), c.Value("value")
+	items := c.charged(c.Self)
+	wanted := c.Value("value")
 	picked := newSpan(len(items), c.ValueOr("start", nil), c.ValueOr("stop", nil), nil)
 	return picked.start + c.mustFind(items[picked.start:max(picked.start, picked.stop)], wanted)
 }

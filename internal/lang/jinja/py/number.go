@@ -140,11 +140,13 @@ func ParseInt(text string, base int) (Value, bool) {
 	sign, digits := cutSign(text)
 	if len(digits) > 2 && digits[0] == '0' {
 		if prefixed := map[byte]int{'b': 2, 'o': 8, 'x': 16}[digits[1]]; prefixed != 0 && (base == 0 || base == prefixed) {
-			base, digits = prefixed, "0"+digits[2:]
+			base = prefixed
+			digits = "0" + digits[2:]
 		}
 	}
 	if base == 0 {
-		if base = 10; strings.HasPrefix(digits, "0") && strings.Trim(digits, "0_") != "" {
+		base = 10
+		if strings.HasPrefix(digits, "0") && strings.Trim(digits, "0_") != "" {
 			return nil, false
 		}
 	}

@@ -186,7 +186,8 @@ func floatPower(base, exponent float64) float64 {
 	}
 	// math.Pow multiplies repeatedly, and so drifts from the nearest float, which Python gives.
 	if exponent == math.Trunc(exponent) && math.Abs(exponent) <= 400 && base != 0 {
-		exact, count := new(big.Rat).SetFloat64(base), big.NewInt(int64(math.Abs(exponent)))
+		exact := new(big.Rat).SetFloat64(base)
+		count := big.NewInt(int64(math.Abs(exponent)))
 		exact.SetFrac(new(big.Int).Exp(exact.Num(), count, nil), new(big.Int).Exp(exact.Denom(), count, nil))
 		if exponent < 0 {
 			exact.Inv(exact)
@@ -293,7 +294,8 @@ func (r *Runtime) Sorted(items []Value, key func(Value) Value, reverse bool) []V
 		pairs[i] = keyed{key(item), item}
 	}
 	slices.SortStableFunc(pairs, func(a, b keyed) int {
-		if r.Step(1); reverse {
+		r.Step(1)
+		if reverse {
 			a, b = b, a
 		}
 		return Compare(a.key, b.key)

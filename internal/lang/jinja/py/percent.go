@@ -25,7 +25,8 @@ func percentFormat(format string, operand Value, escape bool) string {
 	for {
 		before, after, found := strings.Cut(p.rest, "%")
 		result.WriteString(before)
-		if p.rest = after; !found {
+		p.rest = after
+		if !found {
 			break
 		}
 		result.WriteString(p.field())
@@ -86,11 +87,13 @@ func (p *percentFormatter) readSpec() spec {
 		layout.precision = max(p.size(), 0)
 	}
 	takeByte(&p.rest, "hlL")
-	if layout.verb = takeByte(&p.rest, "srcadiuoxXeEfFgG"); layout.verb == 0 {
+	layout.verb = takeByte(&p.rest, "srcadiuoxXeEfFgG")
+	if layout.verb == 0 {
 		Fail(`the format has a "%%" that starts no field; write "%%%%" for the sign itself`)
 	}
 	if strings.Contains(flags, "-") || layout.width < 0 {
-		layout.align, layout.width = '<', max(layout.width, -layout.width)
+		layout.align = '<'
+		layout.width = max(layout.width, -layout.width)
 	} else if strings.Contains(flags, "0") && strings.IndexByte("srca", layout.verb) < 0 {
 		layout.align, layout.fill = '=', "0"
 	}

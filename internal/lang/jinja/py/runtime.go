@@ -119,7 +119,8 @@ func (r *Runtime) Step(count int) {
 
 // Work notes that size bytes were handled, and now and then checks the limits and the context.
 func (r *Runtime) Work(size int) {
-	if r.work += size; r.work >= r.nextCheck {
+	r.work += size
+	if r.work >= r.nextCheck {
 		r.checkLimits()
 	}
 }
@@ -197,7 +198,8 @@ func CheckItems(count int) int {
 // Enter notes one more level of recursion, which Leave ends.
 func (r *Runtime) Enter() {
 	r.Step(1)
-	if r.depth++; r.depth > MaxDepth {
+	r.depth++
+	if r.depth > MaxDepth {
 		Fail("macros, imports or values nest more than %d levels deep; is a recursion endless?", MaxDepth)
 	}
 }

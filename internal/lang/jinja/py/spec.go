@@ -110,9 +110,11 @@ func (s spec) layOutInt(number *big.Int) string {
 }
 
 func (s spec) layOutFloat(number float64) string {
-	size, suffix := math.Abs(number), ""
+	size := math.Abs(number)
+	suffix := ""
 	if s.verb == '%' {
-		size, suffix = size*100, "%"
+		size *= 100
+		suffix = "%"
 	}
 	text := value.Repr(size)
 	if !math.IsInf(size, 0) && !math.IsNaN(size) && (s.verb != 0 || s.precision >= 0) {
@@ -144,8 +146,10 @@ func (s spec) floatDigits(size float64) string {
 	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(size, 'e', precision-1, 64), "e")
 	power, _ := strconv.Atoi(exponent)
 	// With no verb, a fixed number keeps a digit after the point, and so gives way to an exponent sooner.
-	if exponent = "e" + exponent; power >= -4 && power < precision && (s.verb != 0 || power < precision-1) {
-		mantissa, exponent = strconv.FormatFloat(size, 'f', precision-1-power, 64), ""
+	exponent = "e" + exponent
+	if power >= -4 && power < precision && (s.verb != 0 || power < precision-1) {
+		mantissa = strconv.FormatFloat(size, 'f', precision-1-power, 64)
+		exponent = ""
 	}
 	if !s.alternate && strings.Contains(mantissa, ".") {
 		mantissa = strings.TrimSuffix(strings.TrimRight(mantissa, "0"), ".")

@@ -88,7 +88,9 @@ func stripper(trim func(string, func(rune) bool) string) Func {
 
 // window reads the start and end arguments of a search. It returns that part of Self and its index, or -1.
 func window(c *Call) (string, int) {
-	text, start, end := c.SelfText(), c.IntOr("start", 0), c.IntOr("end", math.MaxInt)
+	text := c.SelfText()
+	start := c.IntOr("start", 0)
+	end := c.IntOr("end", math.MaxInt)
 	if start == 0 && end == math.MaxInt {
 		return text, 0
 	}
@@ -154,7 +156,9 @@ func cut(text, separator string, fromRight bool) (part, rest string, found bool)
 
 func splitter(fromRight bool) Func {
 	return func(c *Call) Value {
-		text, given, limit := c.SelfText(), c.ValueOr("sep", nil), c.IntOr("maxsplit", -1)
+		text := c.SelfText()
+		given := c.ValueOr("sep", nil)
+		limit := c.IntOr("maxsplit", -1)
 		var parts []Value
 		if given == nil {
 			parts = splitWords(text, limit, fromRight)
@@ -166,7 +170,8 @@ func splitter(fromRight bool) Func {
 				if !found {
 					break
 				}
-				parts, text = append(parts, part), rest
+				parts = append(parts, part)
+				text = rest
 				CheckItems(len(parts))
 			}
 			parts = append(parts, text)
@@ -228,7 +233,8 @@ func SplitLines(text string, keepEnds bool) (lines []string) {
 		if keepEnds {
 			end = next
 		}
-		lines, text = append(lines, text[:end]), text[next:]
+		lines = append(lines, text[:end])
+		text = text[next:]
 		CheckItems(len(lines))
 	}
 	return lines
@@ -307,12 +313,14 @@ func zeroFill(c *Call) Value {
 }
 
 func expandTabs(c *Call) Value {
-	size, column := c.IntOr("tabsize", 8), 0
+	size := c.IntOr("tabsize", 8)
+	column := 0
 	var expanded strings.Builder
 	for _, char := range c.SelfText() {
 		if char != '\t' {
 			expanded.WriteRune(char)
-			if column++; char == '\n' || char == '\r' {
+			column++
+			if char == '\n' || char == '\r' {
 				column = 0
 			}
 		} else if size > 0 {
@@ -325,7 +333,8 @@ func expandTabs(c *Call) Value {
 }
 
 func makeTranslation(c *Call) Value {
-	table, from := value.NewDict(0), c.Value("x")
+	table := value.NewDict(0)
+	from := c.Value("x")
 	if pairs, ok := from.(*value.Dict); ok {
 		for key, replacement := range pairs.All() {
 			if text, ok := Text(key); ok {

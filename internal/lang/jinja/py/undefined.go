@@ -33,9 +33,11 @@ func (r *Runtime) Missing(owner, key Value) *Undefined {
 		if !isName {
 			return fmt.Sprintf("this %s has no item %s", value.TypeName(owner), value.Repr(key))
 		}
-		noun, known := "attribute", r.Library.Methods(owner).Names()
+		noun := "attribute"
+		known := r.Library.Methods(owner).Names()
 		if dict, ok := owner.(*value.Dict); ok {
-			noun, known = "key", append(dict.Names(), known...)
+			noun = "key"
+			known = append(dict.Names(), known...)
 		} else if lister, ok := owner.(interface{ AttrNames() []string }); ok {
 			known = lister.AttrNames()
 		}

@@ -9,7 +9,8 @@ import (
 
 // tuple reads one item, or several with commas between them and no brackets around them.
 func (p *parser) tuple(item func() Node) Node {
-	at, first := p.at(), item()
+	at := p.at()
+	first := item()
 	if !p.sees(",") {
 		return first
 	}
@@ -236,7 +237,8 @@ func (p *parser) arguments() (args Args) {
 		case p.skip("**"):
 			args.DoubleStar = p.expression()
 		case first.kind == nameToken && p.skip(first.text, "="):
-			if p.checkCount(len(args.Names)); slices.Contains(args.Names, first.text) {
+			p.checkCount(len(args.Names))
+			if slices.Contains(args.Names, first.text) {
 				fail(p.file, first.offset, "the argument %s is given twice", first)
 			}
 			args.Names, args.Named = append(args.Names, first.text), append(args.Named, p.expression())

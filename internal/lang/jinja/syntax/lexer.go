@@ -149,7 +149,8 @@ func (l *lexer) find(o *opener) {
 				continue
 			}
 		case lineStatementConstruct:
-			if o.start = l.offset + len(strings.TrimRight(before, " \t\v")); !l.atLineStart(o.start) {
+			o.start = l.offset + len(strings.TrimRight(before, " \t\v"))
+			if !l.atLineStart(o.start) {
 				continue
 			}
 		}
@@ -253,7 +254,8 @@ func (l *lexer) skipEnd(end string) bool {
 // skipLineEnd passes the end of a line statement, and any blank lines after it.
 func (l *lexer) skipLineEnd() bool {
 	from := l.offset
-	if l.skipSpace(); l.offset == len(l.text) {
+	l.skipSpace()
+	if l.offset == len(l.text) {
 		return true
 	}
 	newline := strings.LastIndexByte(l.text[from:l.offset], '\n')
@@ -266,7 +268,8 @@ func (l *lexer) lexComment(start int) {
 	if index < 0 {
 		fail(l.file, start, "this comment has no closing %q", l.CommentEnd)
 	}
-	if l.offset += index; index > 0 && (l.text[l.offset-1] == '+' || l.text[l.offset-1] == '-') {
+	l.offset += index
+	if index > 0 && (l.text[l.offset-1] == '+' || l.text[l.offset-1] == '-') {
 		l.offset--
 	}
 	l.skipEnd(l.CommentEnd)
@@ -324,7 +327,8 @@ func (l *lexer) lexTag(start int, first, last kind, skipEnd func() bool) {
 			}
 			fail(l.file, start, "this is never closed")
 		}
-		if l.skipSpace(); l.offset == offset {
+		l.skipSpace()
+		if l.offset == offset {
 			next := l.lexToken()
 			brackets = l.balance(brackets, next)
 			l.emit(next)

@@ -161,7 +161,8 @@ func (l *lexer) lexEscape() string {
 	if l.skip("\n") {
 		return ""
 	}
-	code, from := rune(0), l.offset
+	code := rune(0)
+	from := l.offset
 	for l.offset < min(from+3, len(l.text)) && l.text[l.offset] >= '0' && l.text[l.offset] <= '7' {
 		code = code*8 + rune(l.text[l.offset]-'0')
 		l.offset++

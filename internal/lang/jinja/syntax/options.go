@@ -59,7 +59,8 @@ func (o *Options) set(name string, setting value.Value) error {
 		*flag = value.Truthy(setting)
 	}
 	if field, ok := texts[name]; ok && setting != nil {
-		if *field, _ = setting.(string); *field == "" {
+		*field, _ = setting.(string)
+		if *field == "" {
 			return fmt.Errorf("%s must be text that is not empty, not %s", name, value.Repr(setting))
 		}
 	}

@@ -102,7 +102,8 @@ func (p *parser) name() string {
 
 // deepen notes one more level of the tree. The caller restores the depth.
 func (p *parser) deepen() {
-	if p.depth++; p.depth > MaxNesting {
+	p.depth++
+	if p.depth > MaxNesting {
 		fail(p.file, p.peek().offset, "tags or expressions nest more than %d levels deep", MaxNesting)
 	}
 }

@@ -6,7 +6,8 @@ import (
 )
 
 func (p *parser) statement(opening token, ends []string) Node {
-	tag, at := p.peek(), p.at()
+	tag := p.peek()
+	at := p.at()
 	switch p.name() {
 	case "if":
 		return p.ifTag(tag)
@@ -104,14 +105,16 @@ func (p *parser) forTag(tag token) Node {
 	}
 	node.Recursive = p.skip("recursive")
 	var end string
-	if node.Body, end = p.body(tag, "else", "endfor"); end == "else" {
+	node.Body, end = p.body(tag, "else", "endfor")
+	if end == "else" {
 		node.Otherwise, _ = p.body(tag, "endfor")
 	}
 	return node
 }
 
 func (p *parser) setTag(tag token) Node {
-	at, target := At(tag.offset), p.target(true)
+	at := At(tag.offset)
+	target := p.target(true)
 	if p.skip("=") {
 		return &Set{at, target, p.tuple(p.expression)}
 	}
@@ -163,7 +166,8 @@ func (p *parser) variableName() string {
 func (p *parser) parameters(macro *Macro) {
 	p.expect("(")
 	p.separated(")", func() {
-		offset, name := p.peek().offset, p.variableName()
+		offset := p.peek().offset
+		name := p.variableName()
 		if slices.Contains(macro.Parameters, name) {
 			fail(p.file, offset, "the parameter %q is named twice", name)
 		}
@@ -192,7 +196,8 @@ func (p *parser) callTag(tag token) Node {
 		p.parameters(node.Caller)
 	}
 	var isCall bool
-	if node.Call, isCall = p.expression().(*Call); !isCall {
+	node.Call, isCall = p.expression().(*Call)
+	if !isCall {
 		fail(p.file, tag.offset, `"call" must be followed by a call of a macro`)
 	}
 	node.Caller.Body, _ = p.body(tag, "endcall")
@@ -238,7 +243,8 @@ func (p *parser) fromTag(at At) Node {
 	node := &Import{At: at, Template: p.expression()}
 	p.expect("import")
 	for !p.sees("with", "without") || !p.tokens[1].is("context") {
-		offset, name := p.peek().offset, p.variableName()
+		offset := p.peek().offset
+		name := p.variableName()
 		if strings.HasPrefix(name, "_") {
 			fail(p.file, offset, "cannot import %q: a name that starts with an underscore is private", name)
 		}
