@@ -91,7 +91,8 @@ func Pack[T any](item T) (Packed, error) {
 	var blocks [][]byte
 	size := 0
 	compress := func(part []byte) {
-		if size += len(part); size < MaxReturn {
+		size += len(part)
+		if size < MaxReturn {
 			blocks = append(blocks, bytes.Clone(s2.Encode(nil, part)))
 		}
 	}

@@ -36,7 +36,8 @@ func (r Rollout) Pace(count int) (Pace, error) {
 		if !ok {
 			return pace, fmt.Errorf("the most failures to bear must be a count or a percentage, such as 0, 3 or 5%%, not %q", r.MaxFailures)
 		}
-		pace.Budget, r.Batch = int(budget), cmp.Or(r.Batch, budgetedBatch)
+		pace.Budget = int(budget)
+		r.Batch = cmp.Or(r.Batch, budgetedBatch)
 	}
 	if r.FailHard {
 		pace.Budget = 0

@@ -82,7 +82,8 @@ func WithData(ctx context.Context, store Store, jid string, targets []Target, ea
 		count := 0
 		for size := 0; count < min(len(targets), pageTargets) && size < pageBytes; count++ {
 			if target := targets[count]; target.lacksData() {
-				wanted, size = append(wanted, target.Minion), size+target.Return.Size
+				wanted = append(wanted, target.Minion)
+				size += target.Return.Size
 			}
 		}
 		var data []Packed

@@ -71,7 +71,8 @@ func opener[Settings any, Store job.Store](open func(context.Context, Settings) 
 
 // prefixed binds the settings named PREFIX.NAME, or nested under PREFIX. An unknown one is an error.
 func prefixed[T any](settings *config.Config, prefixes ...string) (T, error) {
-	section, written := &value.Dict{}, map[string]string{}
+	section := &value.Dict{}
+	written := map[string]string{}
 	for _, prefix := range prefixes {
 		for _, setting := range settings.Values.Names() {
 			if name, ok := strings.CutPrefix(setting, prefix+"."); ok {
@@ -86,10 +87,8 @@ func prefixed[T any](settings *config.Config, prefixes ...string) (T, error) {
 	bound, err := bind.Into[T](section)
 	var problems []error
 	for _, fault := range bind.Faults(err) {
-		problems = append(
-			problems,
-			settings.Errorf(cmp.Or(written[fault.Name], prefixes[0]), "%w", fmt.Errorf("the %s settings: %w", prefixes[0], fault)),
-		)
+		setting := cmp.Or(written[fault.Name], prefixes[0])
+		problems = append(problems, settings.Errorf(setting, "%w", fmt.Errorf("the %s settings: %w", prefixes[0], fault)))
 	}
 	return bound, errors.Join(problems...)
 }

@@ -34,12 +34,8 @@ func main() {
 	flag.StringVar(&chosen.brine, "brine", "bin/brine", "the binary to run the masters from")
 	flag.StringVar(&chosen.folder, "folder", os.TempDir(), "where the masters keep their data")
 	flag.StringVar(&chosen.minionFolder, "minion-folder", "/dev/shm", "where the minions keep theirs")
-	flag.StringVar(
-		&chosen.settings,
-		"settings",
-		"",
-		"the absolute path of more settings for the masters; several need those of an empty PostgreSQL database",
-	)
+	flag.StringVar(&chosen.settings, "settings", "",
+		"the absolute path of more settings for the masters; several need those of an empty PostgreSQL database")
 	flag.IntVar(&chosen.port, "port", 14505, "the masters' port on loopback; a cluster also uses the next")
 	flag.IntVar(&chosen.masters, "masters", 1, "how many masters to run")
 	flag.IntVar(&chosen.minions, "minions", 1000, "how many minions to run")
@@ -52,7 +48,8 @@ func main() {
 		run = chosen.serveMinions
 	}
 	err := run(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -91,7 +88,8 @@ func (o options) measure(ctx context.Context) (err error) {
 	if err := errors.Join(o.awaitAll(ctx, masters[0].client(), "enrolled"), o.ping(ctx, masters)); err != nil {
 		return err
 	}
-	if kill(masters[0].Cmd); len(masters) > 1 {
+	kill(masters[0].Cmd)
+	if len(masters) > 1 {
 		return errors.Join(o.awaitAll(ctx, masters[1].client(), "on the others after the lead was killed"), o.ping(ctx, masters[1:]))
 	}
 	if err := masters[0].start(o.brine); err != nil {
@@ -148,7 +146,8 @@ func (o options) ping(ctx context.Context, masters []*master) error {
 		times = append(times, time.Since(began))
 	}
 	slices.Sort(times)
-	median, count := times[o.rounds/2], time.Duration(o.minions)
+	median := times[o.rounds/2]
+	count := time.Duration(o.minions)
 	fmt.Printf("ping of all: %s, or %s a minion\n", median.Round(time.Millisecond), median/count)
 	for i, each := range masters {
 		used := (usage.ProcessorTime(each.Process.Pid) - before[i]) / time.Duration(o.rounds) / count

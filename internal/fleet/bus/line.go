@@ -18,7 +18,8 @@ type Line struct {
 func (l *Line) Set(link *Link, fault error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if l.link, l.fault = link, fault; link != nil && l.changed != nil {
+	l.link, l.fault = link, fault
+	if link != nil && l.changed != nil {
 		close(l.changed)
 		l.changed = nil
 	}

@@ -42,7 +42,9 @@ func (l *Link) hold(message *frame) *parcel {
 		l.parcels = map[uint64]*parcel{}
 	}
 	l.parcels[held.id] = held
-	message.Body, message.Parcel, message.Size = nil, held.id, len(held.rest)
+	message.Body = nil
+	message.Parcel = held.id
+	message.Size = len(held.rest)
 	return held
 }
 
@@ -74,7 +76,8 @@ func (l *Link) sendPart(request frame) bool {
 	held := l.parcels[request.Pull]
 	if held != nil {
 		size := min(PartSize, len(held.rest))
-		reply, held.rest = frame{ID: request.ID, Body: held.rest[:size]}, held.rest[size:]
+		reply = frame{ID: request.ID, Body: held.rest[:size]}
+		held.rest = held.rest[size:]
 		if len(held.rest) == 0 {
 			delete(l.parcels, held.id)
 			close(held.done)

@@ -273,8 +273,10 @@ func (s *Server) add(peer *Peer) bool {
 	}
 	subject := downPrefix + peer.channel
 	peer.Link = newLink(func(data []byte) error { return s.conn.Publish(subject, data) }, strangerMaxBody)
-	peer.limits, peer.handler = shared, s.options.Accept(peer)
-	s.peers[peer.channel], s.byClient[peer.client] = peer, peer
+	peer.limits = shared
+	peer.handler = s.options.Accept(peer)
+	s.peers[peer.channel] = peer
+	s.byClient[peer.client] = peer
 	shared.connections++
 	context.AfterFunc(peer.ctx, func() {
 		_ = s.nats.DisconnectClientByID(peer.client) // It may have gone by itself.

@@ -24,7 +24,8 @@ func Stream(from io.Reader, to io.Writer, maxBody int, handler Handler) *Link {
 		}
 		return nil
 	}, maxBody)
-	link.handler, link.patience = handler, math.MaxInt64
+	link.handler = handler
+	link.patience = math.MaxInt64
 	go func() { link.cancel(link.readStream(bufio.NewReaderSize(from, 32<<10))) }()
 	return link
 }

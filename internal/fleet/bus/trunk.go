@@ -54,8 +54,12 @@ func (t *trunks) closeAll() {
 
 func newTrunkLink(publish func([]byte) error) *Link {
 	link := newLink(publish, math.MaxInt32)
-	link.patience, link.inline, link.maxServing = math.MaxInt64, trunkInline, math.MaxInt32
-	link.calls, link.pulling, link.parts = nil, nil, make(gate, trunkParts)
+	link.patience = math.MaxInt64
+	link.inline = trunkInline
+	link.maxServing = math.MaxInt32
+	link.calls = nil
+	link.pulling = nil
+	link.parts = make(gate, trunkParts)
 	return link
 }
 
@@ -84,9 +88,11 @@ func (s *Server) dialSelf(handler Handler) (*Link, error) {
 	}
 	near, far = newTrunkLink(deliverTo(&far)), newTrunkLink(deliverTo(&near))
 	// Nothing is queued between the two, and they end together.
-	near.inline, far.inline, far.ctx, far.cancel = math.MaxInt, math.MaxInt, near.ctx, near.cancel
+	near.inline, far.inline = math.MaxInt, math.MaxInt
+	far.ctx, far.cancel = near.ctx, near.cancel
 	near.handler = handler
-	if far.handler = s.options.Cluster.Accept(far); far.handler == nil {
+	far.handler = s.options.Cluster.Accept(far)
+	if far.handler == nil {
 		near.Close()
 		return nil, ErrClosed
 	}
@@ -162,7 +168,8 @@ func (s *Server) hearMaster(key string, number uint64, data []byte) {
 	found, _ := s.trunks.open.Load(key)
 	from, known := found.(*trunk)
 	if !known {
-		if from = s.acceptTrunk(key, number); from == nil {
+		from = s.acceptTrunk(key, number)
+		if from == nil {
 			return
 		}
 	}

@@ -28,7 +28,8 @@ func OpenPIDFile(path string) (*PIDFile, error) {
 
 // Write puts this process's id in the file.
 func (p *PIDFile) Write() error {
-	if p.written = p.file != nil; !p.written {
+	p.written = p.file != nil
+	if !p.written {
 		return nil
 	}
 	if err := p.file.Truncate(0); err != nil {

@@ -59,7 +59,8 @@ func (h *Hub) Publish(tag string, size int, data func() *value.Dict) {
 		if listener.behind || !Matches(listener.patterns, tag) {
 			continue
 		}
-		if listener.behind = len(listener.queue) >= maxUnreadEvents || listener.bytes+size > maxUnreadBytes; !listener.behind {
+		listener.behind = len(listener.queue) >= maxUnreadEvents || listener.bytes+size > maxUnreadBytes
+		if !listener.behind {
 			listener.queue = append(listener.queue, unread{tag, time.Now(), size, data})
 			listener.bytes += size
 		}
@@ -140,8 +141,10 @@ func (l *Listener) take() (next unread, err error) {
 	l.hub.mutex.Lock()
 	defer l.hub.mutex.Unlock()
 	if len(l.queue) > 0 {
-		next, l.queue[0] = l.queue[0], unread{}
-		l.queue, l.bytes = l.queue[1:], l.bytes-next.size
+		next = l.queue[0]
+		l.queue[0] = unread{}
+		l.queue = l.queue[1:]
+		l.bytes -= next.size
 	} else if l.behind {
 		l.behind, err = false, ErrBehind
 	}

@@ -20,11 +20,10 @@ const (
 func (s *Server) Bundle(ctx context.Context, query wire.BundleQuery) ([][]byte, error) {
 	var contents [][]byte
 	for i, size := 0, 0; i < min(len(query.Paths), MaxBundle) && size < bus.PartSize; i++ {
-		content, _ := s.Part(
-			ctx,
-			wire.FileQuery{Saltenv: query.Saltenv, Path: query.Paths[i]},
-		) // The minion asks again for it alone, and is told why.
-		contents, size = append(contents, content), size+len(content)
+		// After a fault, the minion asks again for that file alone, and is told why.
+		content, _ := s.Part(ctx, wire.FileQuery{Saltenv: query.Saltenv, Path: query.Paths[i]})
+		contents = append(contents, content)
+		size += len(content)
 	}
 	return contents, nil
 }
@@ -49,7 +48,8 @@ func (v *View) bringExpected(ctx context.Context) {
 		seen := map[string]bool{"": true}
 		for _, path := range wanted.Paths {
 			if entry := listed.at(path); !seen[entry.Hash] && entry.Size < bus.PartSize && !v.cache.has(entry) {
-				missing, seen[entry.Hash] = append(missing, entry), true
+				missing = append(missing, entry)
+				seen[entry.Hash] = true
 			}
 		}
 		v.cache.bring(ctx, wanted.Saltenv, missing)

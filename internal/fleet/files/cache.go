@@ -195,7 +195,8 @@ func (v *View) Fetch(ctx context.Context, saltenv, name string) (call.Fetched, e
 		if local, err = v.obtain(ctx, query, entry); err == nil {
 			return call.Fetched{Local: local, Name: "salt://" + query.Path, Mode: fs.FileMode(entry.Mode), Size: entry.Size}, nil
 		}
-		if ask = errors.Is(err, errChanged); !ask {
+		ask = errors.Is(err, errChanged)
+		if !ask {
 			break
 		}
 	}
@@ -208,7 +209,8 @@ func (v *View) obtain(ctx context.Context, query wire.FileQuery, entry wire.Tree
 	if err != nil || v.cache.has(entry) {
 		return local, err
 	}
-	if v.bringExpected(ctx); v.cache.has(entry) {
+	v.bringExpected(ctx)
+	if v.cache.has(entry) {
 		return local, nil
 	}
 	return local, v.cache.add(entry, func(offset int64) ([]byte, error) {

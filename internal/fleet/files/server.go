@@ -92,7 +92,8 @@ func (s *Server) scan(ctx context.Context, saltenv string, into *listing) error 
 	if err := errors.Join(environmentsErr, err); err != nil {
 		return err
 	}
-	entries, hashes := make([]wire.TreeEntry, len(found)), make(map[string]hashed, len(found))
+	entries := make([]wire.TreeEntry, len(found))
+	hashes := make(map[string]hashed, len(found))
 	for i, file := range found {
 		entries[i] = wire.TreeEntry{Path: file.Path, Mode: uint32(file.Mode), Size: file.Size, Link: file.Link}
 		if !file.Mode.IsRegular() || file.Size > maxListedSize {
@@ -101,7 +102,9 @@ func (s *Server) scan(ctx context.Context, saltenv string, into *listing) error 
 		// A file that cannot be read is listed without a hash. The minion that wants it is then told why.
 		if fetched, err := s.source.Fetch(ctx, saltenv, file.Path); err == nil {
 			if known, err := rehash(fetched.Local, into.hashes[file.Path]); err == nil {
-				hashes[file.Path], entries[i].Hash, entries[i].Size = known, known.hash, known.size
+				hashes[file.Path] = known
+				entries[i].Hash = known.hash
+				entries[i].Size = known.size
 			}
 		}
 	}

@@ -118,7 +118,8 @@ func (e *Entry) write() (err error) {
 	if _, err := e.file.WriteAt(data, e.size); err != nil {
 		return err
 	}
-	e.size, e.unwritten = e.size+int64(len(data)), nil
+	e.size += int64(len(data))
+	e.unwritten = nil
 	return nil
 }
 
@@ -150,12 +151,14 @@ func (e *Entry) StopAsked() syscall.Signal {
 func (e *Entry) Close(settled bool) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	if e.closed = true; e.file == nil {
+	e.closed = true
+	if e.file == nil {
 		return
 	}
 	if settled {
 		// One that stays is sent again, and ignored.
-		_, _ = os.Remove(e.path+stopSuffix), os.Remove(e.path)
+		_ = os.Remove(e.path + stopSuffix)
+		_ = os.Remove(e.path)
 	}
 	e.file.Close()
 	e.file = nil

@@ -65,7 +65,8 @@ func appendRecord(out []byte, item record) ([]byte, error) {
 // replay takes in the whole records at the start of data.
 func (e *Entry) replay(data []byte) {
 	for len(data) > frameSize {
-		size, sum := int(binary.BigEndian.Uint32(data)), binary.BigEndian.Uint32(data[4:])
+		size := int(binary.BigEndian.Uint32(data))
+		sum := binary.BigEndian.Uint32(data[4:])
 		if size == 0 || size > len(data)-frameSize || crc32.ChecksumIEEE(data[frameSize:][:size]) != sum {
 			return
 		}
@@ -74,7 +75,8 @@ func (e *Entry) replay(data []byte) {
 			return
 		}
 		e.note(item)
-		data, e.size = data[frameSize+size:], e.size+int64(frameSize+size)
+		data = data[frameSize+size:]
+		e.size += int64(frameSize + size)
 	}
 }
 

@@ -108,7 +108,8 @@ func (t *Table) set(id string, next entry) {
 			t.pending++
 		}
 	}
-	t.entries[id], t.accepted = next, nil
+	t.entries[id] = next
+	t.accepted = nil
 }
 
 func (t *Table) save(ctx context.Context, changed map[string]entry) error {
@@ -226,7 +227,9 @@ func (t *Table) Ask(ctx context.Context, key Key, vouched func() bool) (Status, 
 	defer t.byID.Lock(key.ID)()
 	defer t.byPublic.Lock(string(key.Public))()
 	t.mutex.RLock()
-	held, owner, pending := t.entries[key.ID], t.ids[string(key.Public)], t.pending
+	held := t.entries[key.ID]
+	owner := t.ids[string(key.Public)]
+	pending := t.pending
 	t.mutex.RUnlock()
 	if owner != "" && owner != key.ID {
 		return "", fmt.Errorf("%w: it belongs to another id", ErrRefused)
@@ -251,12 +254,14 @@ func (t *Table) decide(held entry, key *Key, pending int, vouched func() bool) (
 	// Salt's word also displaces a stranger who asked for the id first.
 	inherits := !held.Settled && vouched()
 	if held.Holder != nil && !known && !inherits {
-		if key.Status = Denied; !held.Rival.is(key.Public) {
+		key.Status = Denied
+		if !held.Rival.is(key.Public) {
 			held.Rival = key
 		}
 		return held, nil
 	}
-	switch key.Status = t.policy.judge(key.ID, inherits); {
+	key.Status = t.policy.judge(key.ID, inherits)
+	switch {
 	case key.Status != Pending:
 		return entry{Holder: key, Settled: true}, nil
 	case !known && pending >= MaxPending:
@@ -329,7 +334,8 @@ func (e entry) move(seen Key, to Status) (entry, *Key) {
 func (t *Table) AwaitOperator(ctx context.Context, public ed25519.PublicKey) error {
 	for {
 		t.mutex.RLock()
-		holder, moved := t.entries[t.ids[string(public)]].Holder, t.moved
+		holder := t.entries[t.ids[string(public)]].Holder
+		moved := t.moved
 		t.mutex.RUnlock()
 		if holder == nil || holder.Status != Pending {
 			return nil

@@ -52,7 +52,8 @@ func (p Policy) lists(path, id string) (bool, error) {
 	}
 	text, err := os.ReadFile(path)
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && Matches(line, id) {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' && Matches(line, id) {
 			return true, nil
 		}
 	}

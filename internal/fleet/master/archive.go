@@ -23,7 +23,8 @@ func (d desk) Jobs(ctx context.Context, search operator.Search) (found []operato
 	if err := d.check(acl.Action{Kind: acl.Enter}); err != nil {
 		return nil, err
 	}
-	opened, wanted := 0, strings.ToLower(search.Text)
+	opened := 0
+	wanted := strings.ToLower(search.Text)
 	walkErr := job.Walk(ctx, d.Store(), search.Before, func(record *job.Job) bool {
 		if d.rules.Check(d.user, acl.Action{Kind: acl.SeeJob, Owner: record.User}) != nil || !strings.Contains(searchable(record), wanted) {
 			return true

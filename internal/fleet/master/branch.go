@@ -201,9 +201,11 @@ func (r *remote) offer(made wire.JobOffer) {
 	defer r.mutex.Unlock()
 	last := len(r.unsent) - 1
 	if last < 0 || r.unsent[last].Offer.JID != made.JID || r.unsent[last].Offer.Minion != made.Minion {
-		r.unsent, last = append(r.unsent, offers{Offer: made}), last+1
+		r.unsent = append(r.unsent, offers{Offer: made})
+		last++
 	}
-	if r.unsent[last].Numbers = append(r.unsent[last].Numbers, r.number); !r.sending {
+	r.unsent[last].Numbers = append(r.unsent[last].Numbers, r.number)
+	if !r.sending {
 		r.sending = true
 		go r.sendOffers()
 	}
@@ -213,7 +215,8 @@ func (b *branch) sendOffers() {
 	for {
 		b.mutex.Lock()
 		batch := b.unsent
-		b.unsent, b.sending = nil, len(batch) > 0
+		b.unsent = nil
+		b.sending = len(batch) > 0
 		b.mutex.Unlock()
 		if len(batch) == 0 {
 			return

@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"brine/internal/job"
@@ -12,8 +11,7 @@ const (
 	// One commit takes up to this many changes, and stops adding them at this many bytes.
 	groupChanges = 2048
 	groupBytes   = 8 << 20
-	// A rollout goes on after a master's restart, but not after it has been down for longer than this.
-	maxPause      = 10 * time.Minute
+
 	retryInterval = 250 * time.Millisecond
 )
 
@@ -112,12 +110,14 @@ func (t *tracker) commitGroup(ctx context.Context, group []*proposal, changes []
 func (t *tracker) nextGroup() (group []*proposal, changes []job.Change) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	now, size := time.Now(), 0
+	now := time.Now()
+	size := 0
 	changes = make([]job.Change, 0, min(len(t.queue), groupChanges))
 	for _, proposed := range t.queue[:cap(changes)] {
 		change := proposed.change
 		// A large return goes alone, so that a store which has no room for it still takes the others.
-		if size += change.To.Return.Size; size > groupBytes && len(changes) > 0 {
+		size += change.To.Return.Size
+		if size > groupBytes && len(changes) > 0 {
 			break
 		}
 		if proposed.done != nil && !proposed.own {
@@ -127,7 +127,8 @@ func (t *tracker) nextGroup() (group []*proposal, changes []job.Change) {
 		change.To.Changed, proposed.change.To.Changed = now, now
 		changes = append(changes, change)
 	}
-	group, t.queue = t.queue[:len(changes)], append([]*proposal(nil), t.queue[len(changes):]...)
+	group = t.queue[:len(changes)]
+	t.queue = append([]*proposal(nil), t.queue[len(changes):]...)
 	return group, changes
 }
 
@@ -138,101 +139,20 @@ func (t *tracker) settle(group []*proposal, stored []job.Target, err error) (reo
 	t.noteHealth(err)
 	for i, proposed := range group {
 		open, place := t.slot(proposed.change.JID, proposed.change.To.Minion)
-		if proposed.err = err; err != nil {
+		proposed.err = err
+		if err != nil {
 			if place != nil {
 				place.closing = false
 			}
 			continue
 		}
 		t.announceChange(proposed, open, stored[i])
-		if proposed.stored = stored[i]; place != nil {
+		proposed.stored = stored[i]
+		if place != nil {
 			open.observe(place, stored[i])
 		} else if open == nil && stored[i].State == job.StateRunning {
 			reopened = append(reopened, proposed.change.JID)
 		}
 	}
 	return reopened
-}
-
-// recover takes up the jobs that earlier masters left unfinished.
-func (t *tracker) recover(ctx context.Context, downtime time.Duration) error {
-	jids, err := t.ledger.Unfinished(ctx)
-	for i := 0; i < len(jids) && err == nil; i++ {
-		err = t.adopt(ctx, jids[i], downtime)
-	}
-	var warnings []string
-	if err == nil {
-		warnings, err = t.ledger.Warnings(ctx)
-	}
-	for _, warning := range warnings {
-		t.log.Warn(warning)
-	}
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if ctx.Err() == nil {
-		t.noteHealth(err)
-	}
-	return err
-}
-
-// adopt starts to follow a job that is in the store. No commit may come between the reading and the following.
-func (t *tracker) adopt(ctx context.Context, jid string, downtime time.Duration) error {
-	record, err := t.ledger.Job(ctx, jid)
-	if errors.Is(err, job.ErrNotFound) || err == nil && record.Master != "" && record.Master != t.master {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	targets, err := t.ledger.Targets(ctx, jid)
-	if err == nil && record.Own && len(targets) == 1 && targets[0].State == job.StatePending {
-		// It has run, or is running, so it must never be offered. Its return may still come.
-		claim := job.Claim(jid, targets[0].Minion, ownClaim)
-		claim.To.Changed = time.Now()
-		targets, err = t.ledger.Apply(ctx, []job.Change{claim})
-	}
-	if err != nil {
-		return err
-	}
-	refusal, err := t.records.Record(ctx, refusedBank, jid)
-	if err != nil {
-		return err
-	}
-	adopted, err := t.newRun(*record, len(targets), func(i int) job.Target { return targets[i] })
-	if err != nil {
-		return err
-	}
-	if refusal != nil {
-		adopted.stopped = refusedReason
-	}
-	t.mutex.Lock()
-	defer t.unlock()
-	if t.runs[jid] == nil {
-		adopted.resume(downtime)
-	}
-	return nil
-}
-
-func (r *run) resume(downtime time.Duration) {
-	now := time.Now()
-	allReleased := r.pace.Batch >= len(r.slots) && r.pace.Canary == 0 && r.stopped == ""
-	for _, place := range r.slots {
-		switch {
-		case place.State == job.StateRunning:
-			r.live[place.Minion], place.heard, place.heardAt = place, r.uptime, now
-		case place.State == job.StatePending && allReleased:
-			// Its deadline stands: a restart does not start a job late.
-			r.live[place.Minion], place.released, place.deadline = place, now, r.record.Started().Add(r.window)
-		}
-		r.stopIfFailed(place.Target)
-	}
-	if allReleased {
-		r.waiting = nil
-	}
-	if downtime > maxPause && now.After(r.record.Started().Add(r.record.Request.WaitOffline)) {
-		r.stopped = "The rollout stopped because the master was down for more than " + maxPause.String()
-	}
-	if len(r.live)+len(r.waiting) > 0 {
-		r.runs[r.record.JID] = r
-		r.tick(now)
-	}
 }

@@ -98,11 +98,8 @@ func (d *door) pillar(ctx context.Context, query wire.PillarQuery) (rendered wir
 			reported, err = readGrains(id, query.Grains)
 		}
 		if err == nil {
-			rendered, err = d.packedPillar(
-				ctx,
-				reported,
-				call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override},
-			)
+			request := call.PillarRequest{Saltenv: query.Saltenv, Pillarenv: query.Pillarenv, Override: query.Override}
+			rendered, err = d.packedPillar(ctx, reported, request)
 		}
 		return err
 	})
@@ -140,7 +137,9 @@ func (m *Master) renderPillar(ctx context.Context, id string, reported *value.Di
 		return rendered, err
 	}
 	service := m.As(admin("Pillar"))
-	as.ID, as.GrainSource, as.Master = id, grains.Fixed{Dict: reported}, local{m.leader, service, id}
+	as.ID = id
+	as.GrainSource = grains.Fixed{Dict: reported}
+	as.Master = local{m.leader, service, id}
 	ctx = runners.With(ctx, service)
 	env := m.machine.NewEnv(as)
 	if request.Saltenv != "" {

@@ -20,7 +20,8 @@ type follower struct {
 }
 
 func (f *follower) add(target job.Target) {
-	if f.held += len(target.Return.Data); f.held > maxHeldBytes {
+	f.held += len(target.Return.Data)
+	if f.held > maxHeldBytes {
 		target.Return.Data = nil
 	}
 	f.news = append(f.news, target)
@@ -75,7 +76,9 @@ func (t *tracker) followLive(ctx context.Context, jid string, allow func(*job.Jo
 		}
 		t.mutex.Lock()
 		clear(news)
-		news, place.news, place.held, finished = place.news, news[:0], 0, place.finished
+		news, place.news = place.news, news[:0]
+		place.held = 0
+		finished = place.finished
 		t.mutex.Unlock()
 		err = job.WithData(ctx, t.ledger, jid, news, each)
 	}

@@ -85,12 +85,9 @@ func (l *ledger) Targets(ctx context.Context, jid string) ([]job.Target, error) 
 }
 
 func (l *ledger) Data(ctx context.Context, jid string, minions []string) ([]job.Packed, error) {
-	return use(
-		ctx,
-		l,
-		job.TimeToMove(job.MaxReturn),
-		func(ctx context.Context, store job.Store) ([]job.Packed, error) { return store.Data(ctx, jid, minions) },
-	)
+	return use(ctx, l, job.TimeToMove(job.MaxReturn), func(ctx context.Context, store job.Store) ([]job.Packed, error) {
+		return store.Data(ctx, jid, minions)
+	})
 }
 
 func (l *ledger) List(ctx context.Context, before string, limit int) ([]*job.Job, error) {

@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"brine/internal/call"
-	"brine/internal/compile/gitfs"
 	"brine/internal/compile/pillar"
 	"brine/internal/compile/roots"
 	"brine/internal/config"
@@ -118,7 +117,8 @@ func Open(ctx context.Context, machine *call.Machine, patience time.Duration) (*
 	if err == nil {
 		master.own, err = sqlite.Open(ctx, filepath.Join(folder, "master.db"))
 	}
-	if master.leader = master.cluster; err == nil && master.cluster == nil {
+	master.leader = master.cluster
+	if err == nil && master.cluster == nil {
 		master.alone, err = master.newLead(context.WithoutCancel(ctx), holdings{records: master.own, jobs: opener})
 		master.leader = master.alone
 	}
@@ -161,7 +161,8 @@ func configure(machine *call.Machine) (*Master, store.Opener, error) {
 	if hours := master.settings.KeepHours; hours != nil && !from.Values.Has("keep_jobs_seconds") {
 		master.settings.Keep = time.Duration(*hours * float64(time.Hour))
 	}
-	master.policy.Log, master.files = machine.Log, files.NewServer(master.roots)
+	master.policy.Log = machine.Log
+	master.files = files.NewServer(master.roots)
 	master.runners = sync.OnceValues(func() (*call.Machine, error) {
 		return call.NewMachine(from, Runners(), machine.Log)
 	})
@@ -227,7 +228,11 @@ func (m *Master) endorsement() []pkix.Extension {
 
 // fetchGit fetches the repositories of this master's files, or those of its pillar.
 func (m *Master) fetchGit(ctx context.Context, ofPillar bool) (none wire.None, err error) {
-	for _, remote := range map[bool][]*gitfs.Remote{false: m.roots.Remotes, true: m.pillars.Remotes}[ofPillar] {
+	remotes := m.roots.Remotes
+	if ofPillar {
+		remotes = m.pillars.Remotes
+	}
+	for _, remote := range remotes {
 		err = errors.Join(err, remote.Update(ctx, 0))
 	}
 	return none, err

@@ -149,7 +149,8 @@ func label(record *job.Job, scheduled *wire.Scheduled) {
 
 // recordOwn records a job that the minion started, under a jid that this master gave it.
 func (s *session) recordOwn(ctx context.Context, result wire.Result) error {
-	jid, size := result.Run.JID, result.Own.Calls.PlainSize()
+	jid := result.Run.JID
+	size := result.Own.Calls.PlainSize()
 	if !hmac.Equal(result.Own.Seal, s.seal(jid)) {
 		return bus.Refuse("the job id was not issued to this minion")
 	}

@@ -11,11 +11,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"brine/internal/compile/target"
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
-	"brine/internal/lang/value"
 	"brine/internal/store/sqlstore"
 )
 
@@ -114,7 +112,8 @@ func (r *roster) enter(entering *session, daemon bool, replaced *session, maxDae
 		case known.daemon == nil:
 			r.daemons++
 		}
-		known.daemon, known.joined = entering, false
+		known.daemon = entering
+		known.joined = false
 	}
 	known.sessions = append(known.sessions, entering)
 	context.AfterFunc(entering.conn.Context(), func() { r.leave(known, entering) })
@@ -126,7 +125,9 @@ func (r *roster) leave(known *member, leaving *session) {
 	defer r.mutex.Unlock()
 	known.sessions = slices.DeleteFunc(known.sessions, func(other *session) bool { return other == leaving })
 	if known.daemon == leaving {
-		known.daemon, known.joined, known.away = nil, false, time.Now()
+		known.daemon = nil
+		known.joined = false
+		known.away = time.Now()
 		r.daemons--
 	}
 }
@@ -145,7 +146,8 @@ func (r *roster) join(ctx context.Context, joining *session, told facts) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if known := r.members[joining.id]; known != nil && known.daemon == joining {
-		known.facts, known.joined = facts{Grains: bytes.Clone(told.Grains), Pillar: bytes.Clone(told.Pillar)}, true
+		known.facts = facts{Grains: bytes.Clone(told.Grains), Pillar: bytes.Clone(told.Pillar)}
+		known.joined = true
 	}
 	return nil
 }
@@ -169,7 +171,8 @@ func (r *roster) rekey(ctx context.Context, changed []keys.Key) error {
 			forgotten = append(forgotten, sqlstore.Record{Bank: factsBank, Name: key.ID})
 		}
 		// A minion that was just accepted is about to connect, and is waited for.
-		known.facts, known.away = facts{}, time.Now()
+		known.facts = facts{}
+		known.away = time.Now()
 	}
 	r.mutex.Unlock()
 	return r.store.Save(ctx, forgotten...)
@@ -226,49 +229,4 @@ func (r *roster) presence(id string) (time.Duration, string) {
 	default:
 		return time.Since(found.away), job.NotConnected + found.away.UTC().Format(timeLayout)
 	}
-}
-
-// match returns, in order, the minions that a target means. An unknown id in a list stays a target, so that a typing error fails.
-func (l *lead) match(kind string, expression value.Value, delimiter string) ([]string, error) {
-	return l.matchWith(l.settings.Nodegroups, kind, expression, delimiter)
-}
-
-func (l *lead) matchWith(nodegroups *value.Dict, kind string, expression value.Value, delimiter string) ([]string, error) {
-	if kind == "list" {
-		ids := slices.Compact(slices.Sorted(slices.Values(target.IDs(expression))))
-		for _, id := range ids {
-			if err := keys.CheckID(id); err != nil {
-				return nil, err
-			}
-		}
-		return ids, nil
-	}
-	matches, err := target.Compile(kind, expression, target.Options{Nodegroups: nodegroups, Delimiter: delimiter})
-	if err != nil {
-		return nil, err
-	}
-	var matched []string
-	machine := l.storedMachine()
-	for _, machine.ID = range l.keys.Accepted() {
-		if matches(*machine) {
-			matched = append(matched, machine.ID)
-		}
-	}
-	return matched, nil
-}
-
-// storedMachine answers from the facts of whichever minion its ID is set to.
-func (l *lead) storedMachine() *target.Machine {
-	machine := &target.Machine{}
-	machine.Grains = func() *value.Dict { return l.roster.look(machine.ID).facts.Grains.Dict() }
-	machine.Pillar = func() *value.Dict { return l.roster.look(machine.ID).facts.Pillar.Dict() }
-	return machine
-}
-
-// isAmong reports whether a target means one minion. A malformed target means none.
-func (l *lead) isAmong(id, kind string, expression value.Value) bool {
-	matches, err := target.Compile(kind, expression, target.Options{Nodegroups: l.settings.Nodegroups})
-	machine := l.storedMachine()
-	machine.ID = id
-	return err == nil && matches(*machine)
 }

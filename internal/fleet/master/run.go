@@ -79,7 +79,8 @@ func (t *tracker) newRun(record job.Job, count int, targetAt func(int) job.Targe
 	}
 	places := make([]slot, count)
 	for i := range places {
-		place, target := &places[i], targetAt(i)
+		place := &places[i]
+		target := targetAt(i)
 		place.Target = target
 		made.slots[target.Minion] = place
 		made.counts[target.Outcome()]++
@@ -107,7 +108,8 @@ func (r *run) release(now time.Time) {
 	}
 	for len(r.waiting) > 0 && (r.stopped != "" || r.unanswered < maxUnanswered && len(r.live)+len(r.resting) < r.pace.Width(r.counts)) {
 		place := r.waiting[0]
-		if r.waiting = r.waiting[1:]; place.State != job.StatePending {
+		r.waiting = r.waiting[1:]
+		if place.State != job.StatePending {
 			continue
 		}
 		r.live[place.Minion] = place
@@ -115,7 +117,8 @@ func (r *run) release(now time.Time) {
 			place.released, place.deadline = now, now.Add(r.window)
 		}
 		offered := len(r.outbox)
-		if r.attend(place, now); len(r.outbox) > offered {
+		r.attend(place, now)
+		if len(r.outbox) > offered {
 			place.unanswered = true
 			r.unanswered++
 		}
@@ -206,7 +209,8 @@ func (r *run) observe(place *slot, stored job.Target) {
 			stored.State = job.StateSilent
 		}
 	}
-	if place.closing = false; stored.State == place.State {
+	place.closing = false
+	if stored.State == place.State {
 		return
 	}
 	r.stopCounting(place)
@@ -215,7 +219,9 @@ func (r *run) observe(place *slot, stored job.Target) {
 	place.Target = stored
 	place.Return.Data = nil
 	if stored.State.Open() {
-		r.live[place.Minion], place.heard, place.heardAt = place, r.uptime, time.Now()
+		r.live[place.Minion] = place
+		place.heard = r.uptime
+		place.heardAt = time.Now()
 		r.release(place.heardAt)
 		return
 	}

@@ -78,7 +78,8 @@ func (d desk) Runner(ctx context.Context, request job.Call, async bool) (string,
 // ownJob is the master as a machine that this user's functions run on.
 func (d desk) ownJob(jid string) (call.Job, error) {
 	as, err := d.self()
-	as.JID, as.Master = jid, local{leader: d.lead, service: d}
+	as.JID = jid
+	as.Master = local{leader: d.lead, service: d}
 	return as, err
 }
 
@@ -180,7 +181,8 @@ func (d desk) launch(record *job.Job) *runnerJob {
 			return
 		}
 		d.hub.Publish("salt/run/"+record.JID+"/ret", len(running.returned.Data), func() *value.Dict {
-			result, data := running.returned.Result(), describeRunner(record)
+			result := running.returned.Result()
+			data := describeRunner(record)
 			data.Update(value.DictOf("return", result.Value, "retcode", result.Retcode, "success", result.Succeeded()))
 			return data
 		})

@@ -155,11 +155,14 @@ func (s *session) admit(ctx context.Context, hello wire.Hello) (wire.Welcome, er
 func (s *session) enter(ctx context.Context, hello wire.Hello) error {
 	var rival *session
 	if hello.Daemon {
-		if rival = s.roster.look(hello.ID).daemon; rival != nil && rival.answers(ctx, rivalTime) {
+		rival = s.roster.look(hello.ID).daemon
+		if rival != nil && rival.answers(ctx, rivalTime) {
 			return fmt.Errorf("another process with this key is connected, from %s; if this machine is a clone, give it its own id", rival.address)
 		}
 	}
-	s.id, s.role, s.version = hello.ID, hello.Role, fmt.Sprintf("%.40s", hello.Version)
+	s.id = hello.ID
+	s.role = hello.Role
+	s.version = fmt.Sprintf("%.40s", hello.Version)
 	if err := s.roster.enter(s, hello.Daemon, rival, s.settings.MaxMinions); err != nil {
 		return err
 	}

@@ -53,7 +53,8 @@ func (l *lead) resolve(ctx context.Context, request job.Request) ([]string, erro
 		if err != nil {
 			return nil, err
 		}
-		if known = append(known, behind...); !listed || len(known) < len(minions) {
+		known = append(known, behind...)
+		if !listed || len(known) < len(minions) {
 			known = append(known, silent...)
 		}
 	}

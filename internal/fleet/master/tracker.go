@@ -102,7 +102,9 @@ func (t *tracker) cancel(ctx context.Context, jid, reason string) (withdrawn []s
 	if open := t.runs[jid]; open != nil {
 		for _, place := range open.slots {
 			if place.State == job.StatePending {
-				place.released, place.deadline, pending = time.Time{}, time.Time{}, append(pending, place)
+				place.released = time.Time{}
+				place.deadline = time.Time{}
+				pending = append(pending, place)
 			}
 		}
 		open.stop(reason)
@@ -114,12 +116,13 @@ func (t *tracker) cancel(ctx context.Context, jid, reason string) (withdrawn []s
 			return nil, context.Cause(ctx)
 		}
 		t.mutex.Lock()
-		pending, err = slices.DeleteFunc(pending, func(place *slot) bool {
+		pending = slices.DeleteFunc(pending, func(place *slot) bool {
 			if place.State == job.StateNotStarted {
 				withdrawn = append(withdrawn, place.Minion)
 			}
 			return place.State != job.StatePending
-		}), t.failure
+		})
+		err = t.failure
 		t.mutex.Unlock()
 	}
 	slices.Sort(withdrawn)
@@ -134,7 +137,8 @@ func (t *tracker) noteHealth(err error) {
 	case err == nil && t.failure != nil:
 		t.log.Warn("the job store works again")
 	}
-	if t.failure = err; err != nil {
+	t.failure = err
+	if err != nil {
 		t.failedAt = time.Now()
 	}
 }
@@ -191,7 +195,10 @@ func (t *tracker) heard(minion string, alive wire.Run) bool {
 		return false
 	}
 	alive.Progress.Step = fmt.Sprintf("%.*s", maxStep, alive.Progress.Step)
-	place.heard, place.heardAt, place.pid, place.progress = t.uptime, time.Now(), alive.PID, alive.Progress
+	place.heard = t.uptime
+	place.heardAt = time.Now()
+	place.pid = alive.PID
+	place.progress = alive.Progress
 	return true
 }
 

@@ -55,7 +55,8 @@ func (u uploads) part(ctx context.Context, hash string, offset int64) ([]byte, e
 }
 
 func (u uploads) sweep(ctx context.Context, wanted func(hash string) bool) error {
-	if u.local.Sweep(uploadGrace, wanted); u.shared == nil {
+	u.local.Sweep(uploadGrace, wanted)
+	if u.shared == nil {
 		return nil
 	}
 	all, err := u.shared.Records(ctx, uploadsBank)

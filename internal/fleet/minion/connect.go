@@ -85,7 +85,8 @@ func (m *Minion) connect(ctx context.Context) (*bus.Link, error) {
 			m.masters.failures = 0
 			return link, err
 		}
-		if faults = append(faults, err); ctx.Err() != nil {
+		faults = append(faults, err)
+		if ctx.Err() != nil {
 			break
 		}
 	}
@@ -94,31 +95,34 @@ func (m *Minion) connect(ctx context.Context) (*bus.Link, error) {
 	return nil, errors.Join(faults...)
 }
 
-func (m *Minion) connectNext(ctx context.Context) (*bus.Link, error) {
-	var master ed25519.PublicKey
+// handler answers the master's requests.
+func (m *Minion) handler() bus.Handler {
+	if m.relay != nil {
+		return m.relay
+	}
 	routes := bus.Routes[*Minion]{}
 	if m.daemon {
 		bus.Route(routes, wire.Offer, (*Minion).offered)
 		bus.Route(routes, wire.Ping, func(*Minion, context.Context, wire.None) (wire.None, error) { return wire.None{}, nil })
 		bus.Route(routes, wire.Refresh, (*Minion).refresh)
 	}
-	handler := routes.For(m)
-	if m.relay != nil {
-		handler = m.relay
-	}
+	return routes.For(m)
+}
+
+func (m *Minion) connectNext(ctx context.Context) (*bus.Link, error) {
 	dialling, cancel := context.WithTimeoutCause(ctx, m.masters.next(), errors.New("it did not answer in time"))
 	defer cancel()
-	link, err := bus.Dial(
-		dialling,
-		bus.DialOptions{Address: m.masters.address(), Certificate: m.certificate, Handler: handler, Watchful: m.masters.several(),
-			Verify: func(certificate *x509.Certificate) error {
-				var ok bool
-				if master, ok = certificate.PublicKey.(ed25519.PublicKey); !ok {
-					return errors.New("what listens there is not a Brine master")
-				}
-				return pki.VerifyMaster(m.base.Config, certificate)
-			}},
-	)
+	options := bus.DialOptions{Address: m.masters.address(), Certificate: m.certificate, Handler: m.handler(), Watchful: m.masters.several()}
+	var master ed25519.PublicKey
+	options.Verify = func(certificate *x509.Certificate) error {
+		shown, ok := certificate.PublicKey.(ed25519.PublicKey)
+		if !ok {
+			return errors.New("what listens there is not a Brine master")
+		}
+		master = shown
+		return pki.VerifyMaster(m.base.Config, certificate)
+	}
+	link, err := bus.Dial(dialling, options)
 	if err == nil {
 		if err = m.enrol(ctx, link, master); err != nil {
 			link.Close()
@@ -160,9 +164,8 @@ func (m *Minion) enrol(ctx context.Context, link *bus.Link, master ed25519.Publi
 	case welcome.Refusal != "":
 		return &bus.Refusal{Reason: welcome.Refusal}
 	case m.masters.several() && !welcome.Clustered:
-		return bus.Refuse(
-			"it is not of a cluster, so no other master could take its jobs' returns; set cluster_id there, or name only one master here",
-		)
+		return bus.Refuse("it is not of a cluster, so no other master could take its jobs' returns; " +
+			"set cluster_id there, or name only one master here")
 	default:
 		return m.adoptSettings(welcome.Settings)
 	}
@@ -177,8 +180,10 @@ func (m *Minion) stayConnected(ctx context.Context, link *bus.Link, connected fu
 		}
 		if err == nil {
 			since := time.Now()
-			if err = m.use(ctx, link, connected); time.Since(since) > time.Second {
-				backoff, m.reported = firstPause, ""
+			err = m.use(ctx, link, connected)
+			if time.Since(since) > time.Second {
+				backoff = firstPause
+				m.reported = ""
 			}
 		}
 		m.uplink.Set(nil, err)

@@ -46,7 +46,8 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 	if err := errors.Join(m.keepID(), started()); err != nil {
 		return err
 	}
-	m.daemon, m.uplink.patience = true, jobPatience
+	m.daemon = true
+	m.uplink.patience = jobPatience
 	if m.settings.MaxJobs > 0 {
 		m.places = make(chan struct{}, m.settings.MaxJobs)
 	}
@@ -127,7 +128,8 @@ func (m *Minion) hold(jid string, work func()) bool {
 		work()
 		m.mutex.Lock()
 		defer m.mutex.Unlock()
-		if delete(m.held, jid); len(m.held) == 0 {
+		delete(m.held, jid)
+		if len(m.held) == 0 {
 			m.idle.Reset(idleTime)
 		}
 	})

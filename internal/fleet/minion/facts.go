@@ -51,7 +51,8 @@ func (f *facts) Refresh(ctx context.Context) error {
 }
 
 func (f *facts) markStale() {
-	if f.stale.Store(true); !f.minion.daemon {
+	f.stale.Store(true)
+	if !f.minion.daemon {
 		f.pillar.Store(nil)
 	}
 }

@@ -140,7 +140,8 @@ func (m *Minion) adoptSettings(shared *value.Dict) error {
 	if err != nil {
 		return fmt.Errorf("cannot use the master's settings: %w", err)
 	}
-	machine.Environ, m.shared = m.base.Environ, shared
+	machine.Environ = m.base.Environ
+	m.shared = shared
 	m.machine.Store(machine)
 	return nil
 }

@@ -77,14 +77,17 @@ func (r *routine) hasChanged() bool {
 	if info, err := os.Stat(schedule.File(r.base.Config)); err == nil {
 		savedAt = info.ModTime()
 	}
+	pillar := r.facts.pillar.Load()
 	// A file that was written a moment ago could be written again and keep its time.
-	changed := r.facts.pillar.Load() != r.pillar || !savedAt.Equal(r.savedAt) || time.Since(savedAt).Abs() < 2*time.Second
-	r.pillar, r.savedAt = r.facts.pillar.Load(), savedAt
+	changed := pillar != r.pillar || !savedAt.Equal(r.savedAt) || time.Since(savedAt).Abs() < 2*time.Second
+	r.pillar = pillar
+	r.savedAt = savedAt
 	return changed
 }
 
 func (r *routine) reload(now time.Time) {
-	settings, pillar := r.base.Config, &value.Dict{}
+	settings := r.base.Config
+	pillar := &value.Dict{}
 	if r.pillar != nil {
 		pillar = r.pillar.Data.Dict()
 	}
@@ -110,7 +113,8 @@ func (r *routine) reload(now time.Time) {
 func (r *routine) startBeacons(wanted *value.Dict) {
 	r.stopBeacons()
 	ctx, stop := context.WithCancel(r.working)
-	r.beacons, r.stopBeacons = wanted.Clone(), stop
+	r.beacons = wanted.Clone()
+	r.stopBeacons = stop
 	beacons, err := beacon.Parse(wanted)
 	if err != nil {
 		r.log.Error("some beacons cannot be read, and will not run", "error", err)
@@ -125,14 +129,16 @@ func (r *routine) startBeacons(wanted *value.Dict) {
 
 // runScheduled does not wait for a master that is away: the job runs on time, and is recorded when the master is back.
 func (m *Minion) runScheduled(name string, entry *schedule.Entry) {
-	calls, scheduled := job.Calls{entry.Call()}, &wire.Scheduled{Name: name}
+	calls := job.Calls{entry.Call()}
+	scheduled := &wire.Scheduled{Name: name}
 	if entry.Metadata != nil {
 		scheduled.Metadata, _ = job.Pack(entry.Metadata) // It came from the settings or the pillar.
 	}
 	if link, _, _ := m.uplink.Current(); link != nil && entry.Record {
 		asking, cancel := context.WithTimeout(m.working, 10*time.Second)
 		ticket, err := wire.GetTicket.Call(asking, link, wire.None{})
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			m.runOwn(ownHeader(ticket, calls, scheduled))
 			return
 		}

@@ -75,7 +75,8 @@ func (m *Minion) announceStart() {
 // runUnrecorded runs a function for the daemon's own ends. Only the log hears of a failure.
 func (m *Minion) runUnrecorded(wanted job.Call) job.Result {
 	own := m.newTask(journal.Header{Run: newRun(job.JIDAt(time.Now())), Calls: job.Calls{wanted}})
-	if own.run(m.working); !own.result.Succeeded() && m.working.Err() == nil {
+	own.run(m.working)
+	if !own.result.Succeeded() && m.working.Err() == nil {
 		m.log.Error("a function failed", "function", wanted.Function, "retcode", own.result.Retcode, "error", own.raised)
 	}
 	own.runLast()

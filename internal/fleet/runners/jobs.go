@@ -128,7 +128,8 @@ type LookupJID struct {
 // Run implements call.Function.
 func (a LookupJID) Run(ctx context.Context, _ *call.Env) (value.Value, error) {
 	_, targets, err := a.load(ctx, a.Returned)
-	shown, outputter := &value.Dict{}, ""
+	shown := &value.Dict{}
+	outputter := ""
 	for _, target := range targets {
 		if returned := target.State == job.StateReturned; returned && a.Returned || !returned && a.Missing {
 			shown.Set(target.Minion, target.StoredResult().Value)

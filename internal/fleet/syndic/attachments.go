@@ -18,7 +18,8 @@ func (s *syndic) bringDown(of wire.Group, hash string) error {
 			if err == nil && len(part) > 0 {
 				_, err = filling.Write(part)
 			}
-			if query.Offset += int64(len(part)); err != nil || len(part) == 0 {
+			query.Offset += int64(len(part))
+			if err != nil || len(part) == 0 {
 				filling.CloseWithError(err)
 				return
 			}

@@ -87,7 +87,8 @@ func (s *syndic) offer(_ context.Context, offer wire.JobOffer) (wire.None, error
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.offered[offer.JID] = append(s.offered[offer.JID], offer.Minion); len(s.offered[offer.JID]) > 1 {
+	s.offered[offer.JID] = append(s.offered[offer.JID], offer.Minion)
+	if len(s.offered[offer.JID]) > 1 {
 		return wire.None{}, nil
 	}
 	s.work.Go(func() {

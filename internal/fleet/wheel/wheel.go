@@ -63,7 +63,13 @@ func (a arguments) act(ctx context.Context, service operator.Service, action str
 	case action == "print":
 		return keys.Show(all, globs, pki.PublicPEM), nil
 	}
-	to := map[string]keys.Status{"accept": keys.Accepted, "reject": keys.Rejected}[action]
+	var to keys.Status // It stays empty to delete.
+	switch action {
+	case "accept":
+		to = keys.Accepted
+	case "reject":
+		to = keys.Rejected
+	}
 	included := map[keys.Status]bool{
 		keys.Pending:  true,
 		keys.Accepted: a.IncludeAccepted,

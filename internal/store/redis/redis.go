@@ -107,13 +107,15 @@ func (s *Store) Apply(ctx context.Context, changes []job.Change) ([]job.Target, 
 	if err != nil {
 		return nil, err
 	}
-	targets, finished := make([]job.Target, len(changes)), map[string]bool{}
+	targets := make([]job.Target, len(changes))
+	finished := map[string]bool{}
 	for i, change := range changes {
 		reply, err := replies[i].Slice()
 		if err != nil {
 			return nil, err
 		}
-		targets[i], finished[change.JID] = change.To, reply[1] == int64(0)
+		targets[i] = change.To
+		finished[change.JID] = reply[1] == int64(0)
 		if reply[0] == int64(0) {
 			if targets[i], err = readTarget(change.JID, change.To.Minion, reply[2].(string), reply[3].(string)); err != nil {
 				return nil, err

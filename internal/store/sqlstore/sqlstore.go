@@ -70,10 +70,7 @@ func (s *Store) Create(ctx context.Context, record *job.Job, minions []string) e
 	statements = append(statements, statement(`INSERT INTO brine_jobs (jid, record) VALUES ($1, $2)`, record.JID, []byte(packed)))
 	started := record.Started().UnixMicro()
 	for _, minion := range minions {
-		statements = append(
-			statements,
-			statement(`INSERT INTO brine_targets (jid, minion, changed) VALUES ($1, $2, $3)`, record.JID, minion, started),
-		)
+		statements = append(statements, statement(insertTarget, record.JID, minion, started))
 	}
 	_, err = s.Commit(ctx, statements...)
 	return err
@@ -84,6 +81,7 @@ const (
 	allowed = `jid = $1 AND minion = $2 AND ($3 AND state = 1 OR $4 AND state IN (2, 3) AND claim = $5)`
 	// Returned data has a table of its own, so that reading outcomes never reads past it.
 	insertData   = `INSERT INTO brine_returns (jid, minion, data) SELECT jid, minion, $6 FROM brine_targets WHERE ` + allowed + ` ON CONFLICT DO NOTHING`
+	insertTarget = `INSERT INTO brine_targets (jid, minion, changed) VALUES ($1, $2, $3)`
 	updateTarget = `UPDATE brine_targets SET claim = $5, state = $6, reason = $7, changed = $8, retcode = $9, outputter = $10, size = $11 WHERE ` + allowed
 	selectTarget = `SELECT minion, state, claim, reason, changed, retcode, outputter, size FROM brine_targets WHERE jid = $1`
 )
@@ -179,7 +177,8 @@ func (s *Store) Targets(ctx context.Context, jid string) ([]job.Target, error) {
 func (s *Store) Data(ctx context.Context, jid string, minions []string) ([]job.Packed, error) {
 	query := statement(`SELECT minion, data FROM brine_returns WHERE jid = $1 AND minion IN (''`, jid)
 	for i, minion := range minions {
-		query.SQL, query.Args = query.SQL+fmt.Sprintf(", $%d", i+2), append(query.Args, minion)
+		query.SQL += fmt.Sprintf(", $%d", i+2)
+		query.Args = append(query.Args, minion)
 	}
 	query.SQL += ")"
 	found, err := s.blobs(ctx, query)

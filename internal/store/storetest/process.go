@@ -89,7 +89,8 @@ func Start(t testing.TB, process *Process) *Process {
 	process.Log = filepath.Join(t.TempDir(), "log")
 	Must(t, process.Revive())
 	t.Cleanup(func() {
-		if process.Kill(); t.Failed() {
+		process.Kill()
+		if t.Failed() {
 			logged, _ := os.ReadFile(process.Log)
 			t.Logf("the end of the log of %v:\n%s", process.Args, logged[max(0, len(logged)-1500):])
 		}
@@ -110,7 +111,10 @@ func (p *Process) Revive() error {
 	}
 	defer log.Close()
 	command := exec.Command(p.Args[0], p.Args[1:]...)
-	command.Stdout, command.Stderr, command.Dir, command.Env = log, log, "/", append(os.Environ(), p.Env...)
+	command.Stdout = log
+	command.Stderr = log
+	command.Dir = "/"
+	command.Env = append(os.Environ(), p.Env...)
 	command.SysProcAttr = runAs(p.user)
 	if err := command.Start(); err != nil {
 		return err

@@ -91,7 +91,9 @@ func RedisCluster(t testing.TB, folder string) Store {
 	create := []string{"--cluster", "create"}
 	for range 3 {
 		server, port := startRedis(t, folder, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t)))
-		ports, started.Processes, create = append(ports, port), append(started.Processes, server), append(create, fmt.Sprint("127.0.0.1:", port))
+		ports = append(ports, port)
+		started.Processes = append(started.Processes, server)
+		create = append(create, fmt.Sprint("127.0.0.1:", port))
 		nodes.Append(value.DictOf("host", "127.0.0.1", "port", port))
 	}
 	if output, err := redisCommand(ports[0], append(create, "--cluster-yes")...); err != nil {
@@ -112,7 +114,9 @@ func Postgres(t testing.TB, folder string) Store {
 	if found == nil {
 		Lacking(t, "PostgreSQL's initdb")
 	}
-	programs, home, port := filepath.Dir(found[len(found)-1]), filepath.Join(folder, "postgres"), strconv.Itoa(FreePort(t))
+	programs := filepath.Dir(found[len(found)-1])
+	home := filepath.Join(folder, "postgres")
+	port := strconv.Itoa(FreePort(t))
 	data, passwordFile := filepath.Join(home, "data"), filepath.Join(home, "password")
 	Must(t, errors.Join(os.MkdirAll(home, 0o755), os.WriteFile(passwordFile, []byte(password), 0o644)))
 	user := 0
@@ -123,7 +127,8 @@ func Postgres(t testing.TB, folder string) Store {
 	}
 	initdb := exec.Command(filepath.Join(programs, "initdb"), "-D", data, "-U", "salt", "--pwfile", passwordFile, "-A", "scram-sha-256",
 		"-E", "UTF8", "--no-locale", "--no-sync", "--wal-segsize", "1")
-	initdb.Dir, initdb.SysProcAttr = "/", runAs(user)
+	initdb.Dir = "/"
+	initdb.SysProcAttr = runAs(user)
 	if output, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
@@ -137,14 +142,10 @@ func Postgres(t testing.TB, folder string) Store {
 	return Store{
 		value.DictOf(
 			"master_job_cache", "pgjsonb",
-			prefix+"host",
-			"127.0.0.1",
-			prefix+"port",
-			port,
-			prefix+"pass",
-			password,
-			prefix+"db",
-			"postgres",
+			prefix+"host", "127.0.0.1",
+			prefix+"port", port,
+			prefix+"pass", password,
+			prefix+"db", "postgres",
 		),
 		[]*Process{server},
 	}
