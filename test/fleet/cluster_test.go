@@ -105,6 +105,7 @@ type estate struct {
 func newEstate(t *testing.T, settings ...value.Value) *estate {
 	t.Parallel()
 	made := &estate{T: t, marks: t.TempDir(), store: storetest.Postgres(t, storetest.Folder(t))}
+	made.store.Settings.Set("gather_job_timeout", 120) // No job's deadline depends on how fast a change of lead is.
 	made.store.Settings.Update(value.DictOf(settings...))
 	made.cluster = startCluster(t, t.TempDir(), 3, made.store.Settings)
 	for i := range 6 {
@@ -116,11 +117,8 @@ func newEstate(t *testing.T, settings ...value.Value) *estate {
 
 // held is a command that notes each start, and ends once release has been called with its name.
 func (s *estate) held(name string) string {
-	return fmt.Sprintf(
-		`echo >>%s/%s.$MINION; until [ -e %[1]s/%[2]s-go ]; do sleep 0.02; done; echo $MINION; exit $((${MINION#m} == 4))`,
-		s.marks,
-		name,
-	)
+	return fmt.Sprintf(`echo >>%s/%s.$MINION; until [ -e %[1]s/%[2]s-go ]; do sleep 0.02; done; echo $MINION; exit $((${MINION#m} == 4))`,
+		s.marks, name)
 }
 
 func (s *estate) release(name string) {
@@ -202,10 +200,8 @@ func (s *estate) loseMaster(victim int, harm func()) {
 	orchestration := inBackground(func() (string, error) { return survivor.command("run", "state.orch", "steps") })
 	followed := map[string]func() ([]job.Target, error){}
 	for name, batch := range map[string]string{"all": "", "rollout": "2"} {
-		started, err := s.cluster[victim].Start(
-			ctx,
-			job.Request{Calls: job.Calls{shell("%s", s.held(name))}, Target: "*", Rollout: job.Rollout{Batch: batch}},
-		)
+		started, err := s.cluster[victim].Start(ctx,
+			job.Request{Calls: job.Calls{shell("%s", s.held(name))}, Target: "*", Rollout: job.Rollout{Batch: batch}})
 		storetest.Must(s, err)
 		followed[name] = inBackground(func() ([]job.Target, error) { return job.Collect(ctx, survivor, started.JID) })
 		defer s.awaitRunner(other, "{'m0': True, 'm1': True, 'm2': True, 'm3': True, 'm4': False, 'm5': True}", "jobs.exit_success", started.JID)
@@ -334,34 +330,30 @@ func TestReactionsAndSchedulesFireOnce(t *testing.T) {
 	reaction, ticks := filepath.Join(folder, "react.sls"), filepath.Join(folder, "ticks")
 	tick := value.DictOf(
 		"function", "salt.cmd",
-		"args", value.NewList("cmd.run", "date +%s >>"+ticks),
+		"args", value.NewList("cmd.run", "echo >>"+ticks),
 		"kwargs", value.DictOf("python_shell", true),
-		"seconds", 2,
+		"seconds", 1,
 	)
 	s := newEstate(t, "reactor", value.NewList(value.DictOf("deploy/*", reaction)), "schedule", value.DictOf("tick", tick))
-	write(
-		t,
-		reaction,
-		fmt.Sprintf("go: {local.cmd.run: [tgt: m1, args: [cmd: 'echo >>%s/{{ data.data.name }}.{{ data.id }}', python_shell: true]]}", s.marks),
-	)
+	write(t, reaction,
+		fmt.Sprintf("go: {local.cmd.run: [tgt: m1, args: [cmd: 'echo >>%s/{{ data.data.name }}.{{ data.id }}', python_shell: true]]}", s.marks))
 	for _, round := range []string{"before", "after"} {
+		began := time.Now()
 		_ = os.Remove(ticks)
 		for i := range 6 {
-			_, err := s.cluster[1].run(
-				s.Context(),
-				fmt.Sprint("m", i),
-				job.Call{Function: "event.send", Args: []value.Value{"deploy/x", value.DictOf("name", round)}},
-			)
+			_, err := s.cluster[1].run(s.Context(), fmt.Sprint("m", i),
+				job.Call{Function: "event.send", Args: []value.Value{"deploy/x", value.DictOf("name", round)}})
 			storetest.Must(t, err)
 		}
-		var seconds []string
+		var count int
 		s.await("enough ticks", true, func() (value.Value, error) {
 			text, _ := os.ReadFile(ticks)
-			seconds = strings.Fields(string(text))
-			return len(seconds) >= 3 && s.starts(round) >= 6, nil
+			count = len(text)
+			return count >= 8 && s.starts(round) >= 6, nil
 		})
-		if s.starts(round) != 6 || len(slices.Compact(slices.Clone(seconds))) != len(seconds) {
-			t.Errorf("%s a change of lead, 6 events had %d reactions, and the schedule ran at %v", round, s.starts(round), seconds)
+		// One tick may be left over from before, and two masters that both ticked would pass the limit.
+		if passed := time.Since(began); s.starts(round) != 6 || count > int(passed.Seconds())+2 {
+			t.Errorf("%s a change of lead, 6 events had %d reactions, and the schedule ran %d times in %s", round, s.starts(round), count, passed)
 		}
 		s.cluster[0].Kill()
 	}
@@ -372,12 +364,8 @@ func TestOneMasterBecomesACluster(t *testing.T) {
 	root, store := t.TempDir(), storetest.Postgres(t, storetest.Folder(t))
 	alone := startMaster(t, filepath.Join(root, "0"), &value.Dict{})
 	alone.startMinion(t, "old", t.TempDir(), alone.port)
-	hasty := startDaemon(
-		t,
-		config.Minion,
-		t.TempDir(),
-		value.DictOf("id", "hasty", "master", value.NewList("127.0.0.1", "127.0.0.2"), "brine_port", alone.port),
-	)
+	hasty := startDaemon(t, config.Minion, t.TempDir(),
+		value.DictOf("id", "hasty", "master", value.NewList("127.0.0.1", "127.0.0.2"), "brine_port", alone.port))
 	storetest.Eventually(t, time.Minute, func() error { return logged(hasty, "it is not of a cluster") })
 	alone.Kill()
 

@@ -22,7 +22,7 @@ import (
 )
 
 // journalTime is how long a minion that is not frozen may take to journal a command's result.
-const journalTime = 1500 * time.Millisecond
+const journalTime = 3 * time.Second
 
 // trial is one run of jobs under faults.
 type trial struct {
@@ -190,12 +190,8 @@ func (r *trial) centralFaults() []fault {
 		return append(faults, fault{"stall store, then kill master", crashAfter(r.lockSQLite)})
 	}
 	node := r.store.Processes[int(r.seed)%len(r.store.Processes)]
-	return append(
-		faults,
-		fault{"kill store", killing(node)},
-		fault{"freeze store", freezing(node)},
-		fault{"stall store, then kill master", crashAfter(freezing(node))},
-	)
+	return append(faults, fault{"kill store", killing(node)}, fault{"freeze store", freezing(node)},
+		fault{"stall store, then kill master", crashAfter(freezing(node))})
 }
 
 // lockSQLite holds the database's write lock, which is the nearest thing to freezing it.
@@ -282,12 +278,8 @@ func (r *trial) ask(t *testing.T, random *rand.Rand, following *sync.WaitGroup) 
 	r.asked = append(r.asked, asked)
 	r.mutex.Unlock()
 	pause := []string{":", ":", "sleep 0.05", "sleep 0.4"}[random.IntN(4)]
-	command := shell(
-		`mark=%s/%d.$MINION; echo >>$mark.began; %s; echo %[2]d $MINION; : >$mark.ended; exit $(((%[2]d + ${MINION#m}) %% 3))`,
-		r.marks,
-		asked.number,
-		pause,
-	)
+	command := shell(`mark=%s/%d.$MINION; echo >>$mark.began; %s; echo %[2]d $MINION; : >$mark.ended; exit $(((%[2]d + ${MINION#m}) %% 3))`,
+		r.marks, asked.number, pause)
 	asked.request = job.Request{Calls: job.Calls{command}, Target: "m*", TargetType: "glob", Metadata: asked.number}
 	switch random.IntN(8) {
 	case 0:

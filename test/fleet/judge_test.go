@@ -76,7 +76,8 @@ func (r *trial) judge(t *testing.T) {
 		for i, target := range targets {
 			slowest = max(slowest, target.Changed.Sub(record.Started()))
 			outcome, err := r.judgeTarget(asked, r.minions[i], target)
-			if outcomes[outcome]++; err != nil {
+			outcomes[outcome]++
+			if err != nil {
 				t.Errorf("the job %d (%s) on %s: %v", asked.number, record.JID, target.Minion, err)
 			}
 		}

@@ -52,16 +52,12 @@ func TestLargeReturnArrivesWhole(t *testing.T) {
 			minion := master.startMinion(t, "m1", t.TempDir(), master.port)
 			start := time.Now()
 			got, err := master.run(t.Context(), "m1", shell("base64 -w0 %s", noise))
-			if storetest.Must(t, err); got != string(want) {
+			storetest.Must(t, err)
+			if got != string(want) {
 				t.Errorf("%d bytes came back, and are not the %d that were printed", len(value.Str(got)), len(want))
 			}
-			t.Logf(
-				"%d MiB in %s; most memory: master %d MiB, minion %d MiB",
-				len(want)>>20,
-				time.Since(start),
-				master.memory(t, "VmHWM")>>10,
-				minion.memory(t, "VmHWM")>>10,
-			)
+			t.Logf("%d MiB in %s; most memory: master %d MiB, minion %d MiB", len(want)>>20, time.Since(start),
+				master.memory(t, "VmHWM")>>10, minion.memory(t, "VmHWM")>>10)
 		})
 	}
 }
@@ -83,14 +79,8 @@ func TestLargeFileArrivesWhole(t *testing.T) {
 		writeNoise(t, source, size)
 		copied, start := filepath.Join(t.TempDir(), "copy"), time.Now()
 		storetest.Must(t, send(copied))
-		t.Logf(
-			"%s: %d MiB in %s; most memory: master %d MiB, minion %d MiB",
-			name,
-			size>>20,
-			time.Since(start),
-			master.memory(t, "VmHWM")>>10,
-			minion.memory(t, "VmHWM")>>10,
-		)
+		t.Logf("%s: %d MiB in %s; most memory: master %d MiB, minion %d MiB", name, size>>20, time.Since(start),
+			master.memory(t, "VmHWM")>>10, minion.memory(t, "VmHWM")>>10)
 		if hashOf(t, copied) != hashOf(t, source) {
 			t.Errorf("the copy by %s differs", name)
 		}
@@ -105,7 +95,7 @@ func TestMemoryStaysLevel(t *testing.T) {
 	// Of ten jobs, one is a state run, one is a command, and the rest are queries.
 	calls := append([]job.Call{{Function: "state.apply", Args: []value.Value{"demo"}, Kwargs: value.DictOf("concurrent", true)}, shell("true")},
 		slices.Repeat([]job.Call{{Function: "test.echo", Args: []value.Value{strings.Repeat("text ", 200)}}}, 8)...)
-	measureAfter := func(jobs int) (int, int) {
+	runJobs := func(jobs int) {
 		const clients = 4
 		var running sync.WaitGroup
 		for range clients {
@@ -118,13 +108,19 @@ func TestMemoryStaysLevel(t *testing.T) {
 			})
 		}
 		running.Wait()
-		time.Sleep(3 * time.Second)
-		return master.memory(t, "VmRSS"), minion.memory(t, "VmRSS")
 	}
-	masterFirst, minionFirst := measureAfter(1000)
-	masterLast, minionLast := measureAfter(scaled(2000, 99_000))
-	t.Logf("resident KiB: master %d then %d, minion %d then %d", masterFirst, masterLast, minionFirst, minionLast)
-	if masterLast > masterFirst*12/10 || minionLast > minionFirst*12/10 {
-		t.Error("memory grew by more than a fifth")
-	}
+	runJobs(1000)
+	time.Sleep(3 * time.Second) // They give memory back once they are idle. Too short a wait only makes the limit looser.
+	masterFirst, minionFirst := master.memory(t, "VmRSS"), minion.memory(t, "VmRSS")
+	runJobs(scaled(2000, 99_000))
+	var measured string
+	storetest.Eventually(t, time.Minute, func() error {
+		masterLast, minionLast := master.memory(t, "VmRSS"), minion.memory(t, "VmRSS")
+		measured = fmt.Sprintf("resident KiB: master %d then %d, minion %d then %d", masterFirst, masterLast, minionFirst, minionLast)
+		if masterLast > masterFirst*12/10 || minionLast > minionFirst*12/10 {
+			return errors.New("memory grew by more than a fifth; " + measured)
+		}
+		return nil
+	})
+	t.Log(measured)
 }

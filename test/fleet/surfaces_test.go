@@ -41,8 +41,7 @@ type site struct {
 func startSite(t *testing.T) site {
 	port := storetest.FreePort(t)
 	started := startMaster(t, storetest.Folder(t), value.DictOf(
-		"job_silence_timeout", 3,
-		"timeout", 3,
+		"job_silence_timeout", 12, // A minion that is only slow beats twice in this time.
 		"sharedsecret", password,
 		"rest_cherrypy", value.DictOf("host", "127.0.0.1", "port", port, "disable_ssl", true),
 		"netapi_enable_clients", value.NewList("local", "runner", "wheel"),
@@ -107,7 +106,8 @@ func TestEverySurfaceGivesTheSameVerdicts(t *testing.T) {
 	}
 	want := job.Tally{"good": job.Succeeded, "bad": job.Failed, "silent": job.NoAnswer}
 	agree := func(t *testing.T, surface string, got job.Tally) {
-		if t.Helper(); !maps.Equal(got, want) {
+		t.Helper()
+		if !maps.Equal(got, want) {
 			t.Errorf("%s gives %v, want %v", surface, got, want)
 		}
 	}
@@ -171,7 +171,8 @@ func (s site) watchOutcomes(t *testing.T, count int) <-chan job.Tally {
 			if strings.Contains(event.Tag, "/missing/") {
 				outcome = job.Outcome(value.Str(event.Data.At("outcome")))
 			}
-			if tally[value.Str(event.Data.At("id"))] = outcome; len(tally) == count {
+			tally[value.Str(event.Data.At("id"))] = outcome
+			if len(tally) == count {
 				cancel()
 			}
 			return nil

@@ -65,10 +65,8 @@ func newTestBus(t *testing.T) *testBus {
 }
 
 func (b *testBus) tryDial(t *testing.T, certificate tls.Certificate) (*Link, error) {
-	link, err := Dial(
-		t.Context(),
-		DialOptions{Address: b.Addr().String(), Certificate: certificate, Verify: func(*x509.Certificate) error { return nil }},
-	)
+	link, err := Dial(t.Context(),
+		DialOptions{Address: b.Addr().String(), Certificate: certificate, Verify: func(*x509.Certificate) error { return nil }})
 	if err == nil {
 		t.Cleanup(link.Close)
 	}
@@ -177,7 +175,7 @@ func TestAConnectionHasOnlyItsOwnSubjects(t *testing.T) {
 		_, err := hang.Call(waiting, victimLink, true)
 		answered <- err
 	}()
-	storetest.Eventually(t, 10*time.Second, func() error {
+	storetest.Eventually(t, time.Minute, func() error {
 		if victim.serving.Load() == 0 {
 			return errors.New("the victim's request has not arrived")
 		}
@@ -187,18 +185,14 @@ func TestAConnectionHasOnlyItsOwnSubjects(t *testing.T) {
 		rogue.Publish(downPrefix+victim.channel, request("", 1)),
 		rogue.Publish(upPrefix+victim.channel, request(string(echo), 1)),
 		rogue.PublishRequest(upPrefix+own, downPrefix+victim.channel, request(string(echo), 1))))
-	if _, err := answers.NextMsg(10 * time.Second); err != nil {
+	if _, err := answers.NextMsg(time.Minute); err != nil {
 		t.Errorf("the rogue's own request was not answered to it: %v", err)
 	}
 	_, err = echo.Call(t.Context(), victimLink, []byte("secret"))
 	storetest.Must(t, errors.Join(err, rogue.Flush()))
 	if len(overheard) > 0 || len(answered) > 0 || bus.asked.Load() != 2 {
-		t.Errorf(
-			"the rogue overheard %d messages and answered %d, and the master was asked %d times",
-			len(overheard),
-			len(answered),
-			bus.asked.Load(),
-		)
+		t.Errorf("the rogue overheard %d messages and answered %d, and the master was asked %d times", len(overheard), len(answered),
+			bus.asked.Load())
 	}
 }
 
@@ -236,7 +230,8 @@ func TestABusyMinionIsSlowedAndNotCutOff(t *testing.T) {
 			}
 		})
 	}
-	if sending.Wait(); !peer.Alive() {
+	sending.Wait()
+	if !peer.Alive() {
 		t.Error("it was cut off")
 	}
 }

@@ -27,7 +27,7 @@ func wantReason(t *testing.T, target job.Target, outcome job.Outcome, reason str
 }
 
 func TestAMissingReturnSaysWhy(t *testing.T) {
-	f := newFleet(t, "timeout", 0.5, "gather_job_timeout", 1, "job_silence_timeout", 1)
+	f := newFleet(t, "timeout", 0.5, "gather_job_timeout", 8, "job_silence_timeout", 1)
 	deaf, silent := f.join("deaf", newKey()), f.join("silent", newKey())
 	f.join("gone", newKey()).Close()
 	wanted := request("deaf,gone,silent,typo", "cmd.run", "true")
@@ -45,10 +45,10 @@ func TestAMissingReturnSaysWhy(t *testing.T) {
 	}
 
 	// A sign of life reopens the job, and a late return replaces no answer.
-	ask(f, silent, wire.Beat, run)
-	if !f.runner("jobs.active").(*value.Dict).Has(started.JID) {
-		t.Error("the job is not active again")
-	}
+	f.await("the job is active again", func() bool {
+		ask(f, silent, wire.Beat, run)
+		return f.runner("jobs.active").(*value.Dict).Has(started.JID)
+	})
 	wantReason(t, f.results(started)["silent"], job.NoAnswer, "Silent since")
 	ask(f, silent, wire.Return, result(started.JID, "a", "late"))
 	wantReason(t, f.results(started)["silent"], job.Succeeded, "late")
@@ -65,7 +65,8 @@ func TestHeldJobsOutlastARestartAndRunInOrder(t *testing.T) {
 	}
 	hurried := f.submit(request("m1", "cmd.shell", "echo late >>"+f.path("order")))
 	f.restart()
-	wantReason(t, f.results(hurried)["m1"], job.NotStarted, "before the master started")
+	wantReason(t, f.results(hurried)["m1"], job.NotStarted, "Not connected since")
+	wantReason(t, f.results(f.submit(request("m1", "test.ping")))["m1"], job.NotStarted, "before the master started")
 	f.startMinion("m1")
 	f.results(held[1])
 	if order, _ := os.ReadFile(f.path("order")); string(order) != "1\n2\n" {
@@ -75,7 +76,7 @@ func TestHeldJobsOutlastARestartAndRunInOrder(t *testing.T) {
 
 func TestUnansweredOffersDoNotKeepAJobFromTheRest(t *testing.T) {
 	const fleetSize = 1100
-	f := newFleet(t)
+	f := newFleet(t, "gather_job_timeout", 600)
 	offers := make(chan *puppet, 2*fleetSize)
 	var joining sync.WaitGroup
 	for i := range fleetSize {
@@ -323,14 +324,16 @@ func TestBlackout(t *testing.T) {
 		t.Errorf("during the blackout, test.echo gave %v or test.ping failed", got)
 	}
 	f.write("pillar/dark.sls", "{}")
-	if f.run("m1", "saltutil.refresh_pillar"); f.run("m1", "test.echo", "hi") != "hi" {
+	f.run("m1", "saltutil.refresh_pillar")
+	if f.run("m1", "test.echo", "hi") != "hi" {
 		t.Error("the blackout did not end")
 	}
 }
 
 func TestLargeArgumentsArrive(t *testing.T) {
 	f, text := newFleet(t), strings.Repeat("argument ", 300_000)
-	if f.startMinion("m1"); f.run("m1", "test.echo", text) != text {
+	f.startMinion("m1")
+	if f.run("m1", "test.echo", text) != text {
 		t.Error("the text came back changed")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"brine/internal/fleet/acl"
 	"brine/internal/fleet/keys"
 	"brine/internal/fleet/operator"
+	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/store"
 	"brine/internal/store/storetest"
@@ -139,4 +140,27 @@ func TestARunnerThatIsBeingRecordedIsNotMissing(t *testing.T) {
 	if !errors.Is(early, context.DeadlineExceeded) {
 		t.Errorf("looking it up before it was stored gave %v, and should have waited", early)
 	}
+}
+
+func TestALateRefusalLeavesAJobThatWasAskedForAgain(t *testing.T) {
+	f, server := newRedisFleet(t)
+	m1 := f.join("m1", newKey())
+	wanted := request("m1", "cmd.run", "true")
+	wanted.WaitOffline = time.Hour
+	again := wanted
+	_, err := f.Start(job.Foretelling(t.Context(), func(jid string) error {
+		again.Again = jid
+		f.submit(again)
+		server.Kill()
+		return nil
+	}), wanted)
+	storetest.Must(t, server.Revive())
+	if err == nil || strings.Contains(err.Error(), "no job was started") {
+		t.Errorf("the first request gave %v", err)
+	}
+	storetest.Eventually(t, time.Minute, func() error {
+		_, err := wire.Return.Call(t.Context(), m1.Link, result(again.Again, "a", "done"))
+		return err
+	})
+	wantReason(t, f.results(job.Started{JID: again.Again})["m1"], job.Succeeded, "done")
 }

@@ -238,10 +238,8 @@ func TestSaltsKeyLetsAMinionInOnce(t *testing.T) {
 func TestAutosign(t *testing.T) {
 	folder := t.TempDir()
 	sign, reject := filepath.Join(folder, "sign"), filepath.Join(folder, "reject")
-	storetest.Must(
-		t,
-		errors.Join(os.WriteFile(sign, []byte("\ufeffweb*\r\n\r\n# db\r\ndb[0-9]+\r\n"), 0o600), os.WriteFile(reject, []byte("web9"), 0o600)),
-	)
+	storetest.Must(t,
+		errors.Join(os.WriteFile(sign, []byte("\ufeffweb*\r\n\r\n# db\r\ndb[0-9]+\r\n"), 0o600), os.WriteFile(reject, []byte("web9"), 0o600)))
 	f := newFleet(t, "auto_accept", false, "autosign_file", sign, "autoreject_file", reject)
 	for _, id := range []string{"db1", "db1x", "web1", "web9"} {
 		ask(f, f.dial(newKey()), wire.Enrol, hello(id))
