@@ -26,6 +26,8 @@ type Dict struct {
 	names   map[string]int // set once there are more than maxUnindexed entries
 	others  map[any]int    // the same for keys that are not text
 	source  Source         // set while a lazy dict has keys left to load
+	// dropped is added to each position in names and others, so that the first entry can go without a change to the rest.
+	dropped int32
 
 	// Ordered marks Python's OrderedDict, whose keys YAML and nested output do not sort.
 	Ordered bool
@@ -171,16 +173,31 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 		return nil, false
 	}
 	removed := d.entries[i]
-	d.entries = slices.Delete(d.entries, i, i+1)
-	if d.names != nil {
-		if name, ok := removed.Key.(string); ok {
-			delete(d.names, name)
-		} else {
-			delete(d.others, hashKey(removed.Key))
-		}
-		d.indexFrom(i)
+	if d.names == nil {
+		d.entries = slices.Delete(d.entries, i, i+1)
+		return removed.Value, true
 	}
+	if name, ok := removed.Key.(string); ok {
+		delete(d.names, name)
+	} else {
+		delete(d.others, hashKey(removed.Key))
+	}
+	d.closeGap(i)
 	return removed.Value, true
+}
+
+// closeGap moves whichever side of an indexed dict's entry is shorter over it.
+func (d *Dict) closeGap(at int) {
+	if at >= len(d.entries)/2 || d.dropped == math.MaxInt32 {
+		d.entries = slices.Delete(d.entries, at, at+1)
+		d.index(at, len(d.entries))
+		return
+	}
+	copy(d.entries[1:], d.entries[:at])
+	d.entries[0] = Entry{}
+	d.entries = d.entries[1:]
+	d.dropped++
+	d.index(0, at)
 }
 
 // Clear removes every entry.
@@ -192,7 +209,7 @@ func (d *Dict) Clear() {
 func (d *Dict) Copy() *Dict {
 	copied := &Dict{entries: slices.Clone(d.Entries()), Ordered: d != nil && d.Ordered}
 	if len(copied.entries) > maxUnindexed {
-		copied.indexFrom(0)
+		copied.index(0, len(copied.entries))
 	}
 	return copied
 }
@@ -206,32 +223,32 @@ func (d *Dict) Clone() *Dict {
 func (d *Dict) add(entry Entry) {
 	d.entries = append(d.entries, entry)
 	if d.names != nil {
-		d.indexFrom(len(d.entries) - 1)
+		d.index(len(d.entries)-1, len(d.entries))
 	} else if len(d.entries) > maxUnindexed {
-		d.indexFrom(0)
+		d.index(0, len(d.entries))
 	}
 }
 
-func (d *Dict) indexFrom(first int) {
+func (d *Dict) index(first, end int) {
 	if d.names == nil {
 		d.names = make(map[string]int, cap(d.entries))
 	}
-	for i := first; i < len(d.entries); i++ {
+	for i := first; i < end; i++ {
 		if name, ok := d.entries[i].Key.(string); ok {
-			d.names[name] = i
+			d.names[name] = i + int(d.dropped)
 			continue
 		}
 		if d.others == nil {
 			d.others = map[any]int{}
 		}
-		d.others[hashKey(d.entries[i].Key)] = i
+		d.others[hashKey(d.entries[i].Key)] = i + int(d.dropped)
 	}
 }
 
 func (d *Dict) findName(name string) int {
 	if d.names != nil {
 		if i, ok := d.names[name]; ok {
-			return i
+			return i - int(d.dropped)
 		}
 		return -1
 	}
@@ -251,7 +268,7 @@ func (d *Dict) find(key Value) int {
 		return slices.IndexFunc(d.entries, func(entry Entry) bool { return Equal(entry.Key, key) })
 	}
 	if i, ok := d.others[hashKey(key)]; ok {
-		return i
+		return i - int(d.dropped)
 	}
 	return -1
 }
