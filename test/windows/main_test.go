@@ -140,6 +140,9 @@ hello: {cmd.run: [onchanges: [win_path: 'C:\tools\']]}
 func TestPendingReboot(t *testing.T) {
 	m := newMachine(t)
 	m.expect(0, "False", "system.get_pending_reboot")
+	if t.Failed() {
+		return // The next call would then ask for a reboot.
+	}
 	m.expect(0, "False", "system.reboot", "only_on_pending_reboot=True")
 	m.Run(t, "reg", "add", `HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Update\RebootRequired`, "/f")
 	m.expect(0, "True", "system.get_pending_reboot")
