@@ -122,6 +122,13 @@ func (r *reaction) read(declared string, items []value.Value) (err error) {
 	if r.keywords, err = call.Keywords(value.NewList(items...)); err != nil {
 		return err
 	}
+	positional, _ := call.Listed(r.keywords.At("args"))
+	for _, item := range positional {
+		// Otherwise `name: value` that was copied from a web page would quietly go by position.
+		if name, _, found := strings.Cut(value.Str(item), ":\u00a0"); found && !strings.Contains(name, " ") {
+			return fmt.Errorf("%q has a no-break space after its colon, which YAML takes as text", name)
+		}
+	}
 	switch order, _ := r.keywords.Delete("order"); order {
 	case "first":
 		r.order = math.Inf(-1)

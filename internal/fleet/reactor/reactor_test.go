@@ -38,6 +38,17 @@ e: {local: [tgt: m1]}
 	}
 }
 
+func TestANoBreakSpaceInArgsIsAFault(t *testing.T) {
+	file := &source.File{Name: "react.sls", Text: "a:\n  runner.event.send:\n    - args:\n      - tag:\u00a0done\n"}
+	data, err := yaml.Load(file.Text, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, faults := parse(data.(*value.Dict), file); len(faults) != 1 || !strings.Contains(faults[0].Error(), `react.sls:2:3: "tag" has a no-break space`) {
+		t.Errorf("got the faults %v", faults)
+	}
+}
+
 func TestPoolKeepsToItsLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		runners, began := newPool(limits{Running: 2, Waiting: 5}), time.Now()
