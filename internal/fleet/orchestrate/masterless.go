@@ -16,7 +16,9 @@ func (a Masterless) Run(ctx context.Context, env *call.Env) (value.Value, error)
 	wanted := Orchestrate(a).call("state.sls")
 	wanted.Kwargs.Delete("concurrent") // Here it is this machine's files that change.
 	result, err := env.Call(ctx, wanted.Function, wanted.Args, wanted.Kwargs)
-	return showOrchestration(env.ID, result), err
+	shown := showOrchestration(env.ID, result)
+	shown.Outputter = "" // Under a minion's id, it is not the shape of a state run.
+	return shown, err
 }
 
 // runHere stands in for a step's job on a machine that has no master.
