@@ -10,7 +10,7 @@ const (
 	// SaltVersion is the release of Salt whose behaviour Brine has.
 	SaltVersion = "3007.1"
 	// Version is Brine's own release.
-	Version = "0.1.0"
+	Version = "0.2.0"
 )
 
 // defaults holds the settings that templates read from `opts` or config.get without setting them.
