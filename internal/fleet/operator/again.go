@@ -115,20 +115,21 @@ func (c *Client) Runner(ctx context.Context, runner job.Call, async bool) (strin
 	if !errors.Is(err, ErrLost) || jid == "" {
 		return jid, got.Return, err
 	}
-	if c.Lead != nil {
-		// A lead that has been replaced writes nothing more, so what the next does not find was never started.
-		_, lookErr := c.patient().Inspect(ctx, Look{JID: jid}, func(Sighting) error { return nil })
-		if errors.Is(lookErr, job.ErrNotFound) {
-			return c.Runner(ctx, runner, async)
-		}
+	if c.Lead == nil {
+		return jid, job.Return{}, fmt.Errorf("%w; when it is back, `brine run %s %s` goes on with an orchestration", err, resumeRunner, jid)
 	}
-	if c.Lead != nil && !async {
+	// A lead that has been replaced writes nothing more, so what the next does not find was never started.
+	_, lookErr := c.patient().Inspect(ctx, Look{JID: jid}, func(Sighting) error { return nil })
+	if errors.Is(lookErr, job.ErrNotFound) {
+		return c.Runner(ctx, runner, async)
+	}
+	if !async {
 		resumed, resumeErr := c.resume(ctx, jid, runner)
 		if !errors.Is(resumeErr, acl.ErrDenied) {
 			return jid, resumed, resumeErr
 		}
 	}
-	return jid, job.Return{}, fmt.Errorf("%w; when it is back, `brine run %s %s` goes on with an orchestration", err, resumeRunner, jid)
+	return jid, job.Return{}, err
 }
 
 // resume has the next lead go on with a runner that was interrupted.
