@@ -2,6 +2,7 @@ package main
 
 import (
 	"brine/internal/call"
+	"brine/internal/fleet/beacon"
 	"brine/internal/fleet/functions"
 	"brine/internal/fleet/orchestrate"
 	"brine/internal/fleet/schedule"
@@ -81,6 +82,7 @@ func modules() *call.Registry {
 		alternatives.Register,
 		apache.Register,
 		archive.Register,
+		beacon.Register,
 		chocolatey.Register,
 		cmd.Register,
 		config.Register,

@@ -2,15 +2,16 @@
 package beacon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"brine/internal/call"
+	"brine/internal/fleet/overlay"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 )
@@ -33,9 +34,6 @@ type recorder interface {
 	// merge drops those of one interval's sightings that need not be told.
 	merge(seen []sighting) []sighting
 }
-
-// maxUntold is how many sightings one interval may have. It is the kernel's default for an inotify queue.
-const maxUntold = 16384
 
 type common struct {
 	Kind     string        `salt:"beacon_module"`
@@ -63,7 +61,7 @@ func Parse(setting value.Value) ([]*Beacon, error) {
 	var beacons []*Beacon
 	var faults []error
 	for _, name := range all.Names() {
-		if name == "enabled" || all.At("enabled") == false {
+		if name == overlay.Enabled || all.At(overlay.Enabled) == false {
 			continue
 		}
 		if parsed, err := parseOne(name, all.At(name)); err != nil {
@@ -87,101 +85,23 @@ func parseOne(name string, listed value.Value) (*Beacon, error) {
 	if parsed.Kind == "" {
 		parsed.Kind = name
 	}
-	switch parsed.Kind {
-	case "inotify":
-		parsed.sensor, err = newInotify(parsed.Own)
-	case "service":
-		parsed.sensor, err = newServices(parsed.Own)
-	case "diskusage":
-		parsed.sensor, err = newDiskUsage(parsed.Own)
-	case "load":
-		parsed.sensor, err = newLoad(parsed.Own)
-	default:
-		err = fmt.Errorf("this kind %w, which has inotify, service, diskusage and load", bind.ErrUnsupported)
+	newSensor := kinds()[parsed.Kind]
+	if newSensor == nil {
+		return nil, fmt.Errorf("this kind %w, which has %s", bind.ErrUnsupported, strings.Join(kindNames(), ", "))
 	}
+	parsed.sensor, err = newSensor(parsed.Own)
 	return parsed, err
 }
 
-// Serve looks at the machine until ctx ends. newEnv gives a fresh Env for each look, and send takes each event.
-func (b *Beacon) Serve(ctx context.Context, log *slog.Logger, newEnv func() *call.Env, send func(tag string, data *value.Dict) error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	interval := max(b.Interval, 100*time.Millisecond)
-	step := interval
-	// What a recorder has from the same step as a state run is dropped, so the steps are short.
-	if _, records := b.sensor.(recorder); records && b.Pause {
-		step = min(interval, time.Second)
-	}
-	watch := watcher{Beacon: b, send: send}
-	var reported string
-	for ticks, turn := time.Tick(step), 0; ctx.Err() == nil; turn++ {
-		env := newEnv()
-		err := env.Protect(func() error { return watch.take(ctx, env, turn%int(interval/step) == 0) })
-		if err != nil && err.Error() != reported && ctx.Err() == nil {
-			reported = err.Error()
-			log.Error("a beacon failed", "beacon", b.name, "error", err)
-		}
-		if b.Once && watch.told && err == nil {
-			return
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-		}
+func kinds() map[string]func(options *value.Dict) (sensor, error) {
+	return map[string]func(*value.Dict) (sensor, error){
+		"diskusage": newDiskUsage,
+		"inotify":   newInotify,
+		"load":      newLoad,
+		"service":   newServices,
 	}
 }
 
-// watcher is a beacon that is being served.
-type watcher struct {
-	*Beacon
-	send   func(tag string, data *value.Dict) error
-	runs   stateRuns
-	untold []sighting
-	// told says that an interval has ended with a look.
-	told bool
-}
-
-// take looks once and, at the end of an interval, sends what was seen.
-func (w *watcher) take(ctx context.Context, env *call.Env, endsInterval bool) error {
-	recording, records := w.sensor.(recorder)
-	if w.Pause && !records {
-		if w.runs.update(ctx, env); w.runs.active {
-			return nil
-		}
-	}
-	seen, err := w.sensor.look(ctx, env)
-	// Asked after the look, so that it covers every run that could have caused a sighting.
-	if w.Pause && records && w.runs.update(ctx, env) {
-		seen = nil
-	}
-	if w.untold = append(w.untold, seen...); !endsInterval && len(w.untold) < maxUntold {
-		return err
-	}
-	seen, w.untold, w.told = w.untold, nil, true
-	if records {
-		seen = recording.merge(seen)
-	}
-	for _, each := range seen {
-		sendErr := w.send("salt/beacon/"+env.ID+"/"+w.name+"/"+each.tag, each.data)
-		err = cmp.Or(err, sendErr)
-	}
-	return err
-}
-
-// stateRuns follows the machine's state runs, most of which begin and end between two looks.
-type stateRuns struct {
-	// latest is what the last run to start wrote in the state lock.
-	latest string
-	active bool
-}
-
-// update reports whether a run was active at any time since it was last called.
-func (r *stateRuns) update(ctx context.Context, env *call.Env) bool {
-	written, _ := os.ReadFile(env.Config.StateLock()) // It is absent until the first run.
-	if string(written) == r.latest && !r.active {
-		return false
-	}
-	running, err := env.Call(ctx, "state.running", nil, nil)
-	r.latest, r.active = string(written), err == nil && value.Truthy(running.Value)
-	return true
+func kindNames() []string {
+	return slices.Sorted(maps.Keys(kinds()))
 }

@@ -1,6 +1,7 @@
 package beacon
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -35,10 +36,10 @@ func watchFolder(t *testing.T, settings string, folders ...string) *watched {
 	machine, err := call.NewMachine(own, call.NewRegistry(), slog.New(slog.DiscardHandler))
 	made.must(err)
 	made.env, made.Beacon = machine.NewEnv(call.Job{ID: "m1"}), beacons[0]
-	made.send = func(_ string, data *value.Dict) error {
+	made.set = &Set{Send: func(_ context.Context, _ string, data *value.Dict) error {
 		made.events = append(made.events, value.Str(data.At("change"))+" "+strings.TrimPrefix(value.Str(data.At("path")), made.folder+"/"))
 		return nil
-	}
+	}}
 	made.expect()
 	return made
 }

@@ -3,12 +3,13 @@ package master
 import (
 	"time"
 
+	"brine/internal/fleet/overlay"
 	"brine/internal/fleet/schedule"
 )
 
 // keepSchedule runs the runners of the setting `schedule`, until the master stops.
 func (l *lead) keepSchedule() {
-	wanted := schedule.Saved{}.Over(l.machine.Config, nil)
+	wanted := schedule.Of(l.machine.Config, nil, overlay.Changes{})
 	if !wanted.Enabled || wanted.Jobs.Len() == 0 {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"brine/internal/fleet/beacon"
 	"brine/internal/fleet/bus"
 	"brine/internal/fleet/journal"
 	"brine/internal/fleet/wire"
@@ -46,6 +47,9 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 	if err := errors.Join(m.keepID(), started()); err != nil {
 		return err
 	}
+	if err := beacon.Restore(ctx, from); err != nil {
+		m.log.Error("cannot restore the saved beacons", "error", err)
+	}
 	m.daemon = true
 	m.uplink.patience = jobPatience
 	if m.settings.MaxJobs > 0 {
@@ -73,7 +77,7 @@ func (m *Minion) Serve(ctx context.Context, started func() error) error {
 		}
 		return err
 	})
-	// A `brine call` may leave an entry at any time, or die before it has rung for a change to the schedule.
+	// A `brine call` may leave an entry at any time, or die before it has rung for a change to the schedule or the beacons.
 	for sweep := time.Tick(time.Minute); ctx.Err() == nil; {
 		select {
 		case <-sweep:

@@ -3,11 +3,11 @@ package minion
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"brine/internal/call"
 	"brine/internal/fleet/beacon"
+	"brine/internal/fleet/overlay"
 	"brine/internal/fleet/schedule"
 	"brine/internal/fleet/wire"
 	"brine/internal/host/bell"
@@ -21,26 +21,21 @@ const maxUnrecorded = 1000
 // routine is what a daemon does unasked: its schedule and its beacons. One goroutine uses it.
 type routine struct {
 	*Minion
-	clock schedule.Clock
-	// pillar and savedAt are those that the routine was last set from.
-	pillar  *heldPillar
-	savedAt time.Time
-	beacons value.Value
-	// stopBeacons ends those that are running.
-	stopBeacons context.CancelFunc
+	clock   schedule.Clock
+	beacons beacon.Set
+	// pillar and changedAt are those that the routine was last set from.
+	pillar    *heldPillar
+	changedAt [2]time.Time
+	// fromPillar is the schedule and the beacons of the last pillar that rendered.
+	fromPillar *value.Dict
 }
 
 // checkRoutine refuses settings whose schedule or beacons cannot be read. Those of the pillar can only be logged.
 func (m *Minion) checkRoutine() error {
-	from := m.base.Config
-	var faults []error
-	if _, err := beacon.Parse(from.Values.At("beacons")); err != nil {
-		faults = append(faults, from.Errorf("beacons", "%w", err))
-	}
-	return errors.Join(append(faults, schedule.Check(from))...)
+	return errors.Join(beacon.Check(m.base.Config), schedule.Check(m.base.Config))
 }
 
-// rouse has the routine look again at the pillar and the saved schedule.
+// rouse has the routine look again at the pillar, and at what functions have changed.
 func (m *Minion) rouse() {
 	select {
 	case m.roused <- struct{}{}:
@@ -50,8 +45,9 @@ func (m *Minion) rouse() {
 
 // keepRoutine sleeps for as long as there is no schedule.
 func (m *Minion) keepRoutine() {
-	own := &routine{Minion: m, clock: schedule.Clock{Log: m.log, Run: m.runScheduled}, stopBeacons: func() {}}
-	bell.Listen(m.working, schedule.Bell(m.base.Config), m.rouse)
+	own := &routine{Minion: m, clock: schedule.Clock{Log: m.log, Run: m.runScheduled}}
+	own.beacons = beacon.Set{Log: m.log, NewEnv: m.newBeaconEnv, Send: m.sendSighting}
+	bell.Listen(m.working, overlay.Bell(m.base.Config), m.rouse)
 	own.reload(time.Now())
 	for seconds := time.Tick(time.Second); ; {
 		ticks := seconds
@@ -73,58 +69,42 @@ func (m *Minion) keepRoutine() {
 }
 
 func (r *routine) hasChanged() bool {
-	var savedAt time.Time
-	if info, err := os.Stat(schedule.File(r.base.Config)); err == nil {
-		savedAt = info.ModTime()
-	}
+	changedAt := [...]time.Time{schedule.File(r.base.Config).Modified(), beacon.File(r.base.Config).Modified()}
 	pillar := r.facts.pillar.Load()
-	// A file that was written a moment ago could be written again and keep its time.
-	changed := pillar != r.pillar || !savedAt.Equal(r.savedAt) || time.Since(savedAt).Abs() < 2*time.Second
+	changed := pillar != r.pillar
+	for i, at := range changedAt {
+		// A file that was written a moment ago could be written again and keep its time.
+		changed = changed || !at.Equal(r.changedAt[i]) || time.Since(at).Abs() < 2*time.Second
+	}
 	r.pillar = pillar
-	r.savedAt = savedAt
+	r.changedAt = changedAt
 	return changed
 }
 
 func (r *routine) reload(now time.Time) {
 	settings := r.base.Config
-	pillar := &value.Dict{}
 	if r.pillar != nil {
-		pillar = r.pillar.Data.Dict()
+		// A pillar that did not render says nothing about what should stop.
+		if whole := r.pillar.Data.Dict(); !whole.Has("_errors") {
+			r.fromPillar = value.DictOf("schedule", whole.At("schedule"), "beacons", whole.At("beacons"))
+		}
 	}
-	// A pillar that did not render says nothing about what should stop.
-	if pillar.Has("_errors") {
-		return
-	}
-	if saved, err := schedule.Read(settings); err != nil {
+	if changes, err := schedule.File(settings).Read(); err != nil {
 		r.log.Error("cannot read the schedule", "error", err)
 	} else {
-		r.clock.Set(saved.Over(settings, pillar), now)
+		r.clock.Set(schedule.Of(settings, r.fromPillar, changes), now)
 	}
-	wanted := &value.Dict{}
-	for _, source := range []*value.Dict{pillar, settings.Values} {
-		more, _ := source.At("beacons").(*value.Dict)
-		wanted.Update(more)
-	}
-	if !value.Equal(r.beacons, wanted) {
-		r.startBeacons(wanted)
+	if err := r.beacons.Update(r.working, settings, r.fromPillar); err != nil {
+		r.log.Error("cannot read the beacons", "error", err)
 	}
 }
 
-func (r *routine) startBeacons(wanted *value.Dict) {
-	r.stopBeacons()
-	ctx, stop := context.WithCancel(r.working)
-	r.beacons = wanted.Clone()
-	r.stopBeacons = stop
-	beacons, err := beacon.Parse(wanted)
-	if err != nil {
-		r.log.Error("some beacons cannot be read, and will not run", "error", err)
-	}
-	newEnv := func() *call.Env {
-		return r.machine.Load().NewEnv(call.Job{ID: r.id, Pillars: pillars{r.facts}, GrainSource: r.facts})
-	}
-	for _, each := range beacons {
-		go each.Serve(ctx, r.log, newEnv, func(tag string, data *value.Dict) error { return upstream{r.Minion}.send(ctx, tag, data, true) })
-	}
+func (m *Minion) newBeaconEnv() *call.Env {
+	return m.machine.Load().NewEnv(call.Job{ID: m.id, Pillars: pillars{m.facts}, GrainSource: m.facts})
+}
+
+func (m *Minion) sendSighting(ctx context.Context, tag string, data *value.Dict) error {
+	return upstream{m}.send(ctx, tag, data, true)
 }
 
 // runScheduled does not wait for a master that is away: the job runs on time, and is recorded when the master is back.

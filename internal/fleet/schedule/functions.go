@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"brine/internal/call"
+	"brine/internal/fleet/overlay"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 	"brine/internal/lang/yaml"
@@ -38,9 +39,9 @@ func look(ctx context.Context, env *call.Env) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	saved, err := Read(env.Config)
-	seen := view{Schedule: saved.Over(env.Config, pillar)}
-	seen.fromPillar, _ = pillar.At("schedule").(*value.Dict)
+	changes, err := File(env.Config).Read()
+	seen := view{Schedule: Of(env.Config, pillar, changes)}
+	seen.fromPillar, _ = pillar.At(settingKey).(*value.Dict)
 	for _, written := range seen.Jobs.All() {
 		if dict, ok := written.(*value.Dict); ok && !dict.Has("enabled") {
 			dict.Set("enabled", true)
@@ -75,7 +76,7 @@ func (a List) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	}
 	seen.Jobs.Update(seen.shared)
 	if !seen.Enabled {
-		seen.Jobs.Set(allJobs, false)
+		seen.Jobs.Set(overlay.Enabled, false)
 	}
 	if a.AsYAML {
 		return yaml.Serialize(value.DictOf("schedule", seen.Jobs), value.DictOf("default_flow_style", false))
@@ -180,9 +181,9 @@ func (a Purge) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		return nil, err
 	}
 	names := slices.DeleteFunc(seen.Jobs.Names(), seen.fromPillar.Has)
-	plan := planChange(env, strings.Join(names, ", "), "removed", func(saved Saved) {
+	plan := planChange(env, strings.Join(names, ", "), "removed", func(changes overlay.Changes) {
 		for _, name := range names {
-			saved.remove(env.Config, name)
+			changes.Remove(env.Config, settingKey, name)
 		}
 	})
 	plan.Changes = &value.Dict{}
@@ -224,7 +225,7 @@ type Switch struct {
 // Run implements call.Function.
 func (a Switch) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	done := strings.TrimPrefix(env.Function, "schedule.") + "d"
-	return carryOut(ctx, planChange(env, "schedule", done, func(saved Saved) { saved.Switches.Set(allJobs, done == "enabled") }), a.Test)
+	return carryOut(ctx, planChange(env, "schedule", done, func(changes overlay.Changes) { changes.Switches.Set(overlay.Enabled, done == "enabled") }), a.Test)
 }
 
 // RunJob runs a scheduled job now, and gives its result.

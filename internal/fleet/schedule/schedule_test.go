@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"brine/internal/config"
+	"brine/internal/fleet/overlay"
 	"brine/internal/lang/source"
 	"brine/internal/lang/value"
 	"brine/internal/lang/yaml"
@@ -25,7 +26,7 @@ func read(t testing.TB, text string) value.Value {
 // from merges the schedules of some settings and a pillar.
 func from(t testing.TB, settings, pillar string) Schedule {
 	t.Helper()
-	return Saved{}.Over(config.New("", config.Minion, value.DictOf("schedule", read(t, settings))), value.DictOf("schedule", read(t, pillar)))
+	return Of(config.New("", config.Minion, value.DictOf("schedule", read(t, settings))), value.DictOf("schedule", read(t, pillar)), overlay.Changes{})
 }
 
 // friday is 2027-01-01 12:00.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"brine/internal/call"
+	"brine/internal/fleet/overlay"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
 )
@@ -47,10 +48,7 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	if err != nil || value.Equal(seen.Jobs.At(a.Name), wanted) {
 		return call.Plan{Comment: "Job " + a.Name + " in correct state"}, err
 	}
-	save := func(saved Saved) {
-		saved.Jobs.Set(a.Name, wanted)
-		saved.Switches.Delete(a.Name)
-	}
+	save := func(changes overlay.Changes) { changes.Set(a.Name, wanted) }
 	if !seen.Jobs.Has(a.Name) {
 		return planChange(env, a.Name, "added", save), nil
 	}
@@ -59,12 +57,12 @@ func (a Present) Plan(ctx context.Context, env *call.Env) (call.Plan, error) {
 	return plan, nil
 }
 
-func planChange(env *call.Env, name, done string, edit func(Saved)) call.Plan {
+func planChange(env *call.Env, name, done string, edit func(overlay.Changes)) call.Plan {
 	return call.Plan{
 		Comment: "Job " + name + " would be " + done,
 		Changes: value.DictOf(name, done),
 		Apply: func(ctx context.Context) (call.Report, error) {
-			return call.Report{Comment: "Job " + name + " was " + done}, change(ctx, env.Config, edit)
+			return call.Report{Comment: "Job " + name + " was " + done}, File(env.Config).Change(ctx, edit)
 		},
 	}
 }
@@ -95,11 +93,11 @@ func (a Changed) plan(env *call.Env, seen view, wanted string) (call.Plan, error
 	case wanted == "absent" && seen.fromPillar.Has(a.Name):
 		return call.Plan{}, fmt.Errorf("the job %q comes from the pillar: remove it there, or disable it", a.Name)
 	case wanted == "absent":
-		return planChange(env, a.Name, "removed", func(saved Saved) { saved.remove(env.Config, a.Name) }), nil
+		return planChange(env, a.Name, "removed", func(changes overlay.Changes) { changes.Remove(env.Config, settingKey, a.Name) }), nil
 	case value.Truthy(written.At("enabled")) == (wanted == "enabled"):
 		return call.Unchanged("Job " + a.Name + " is already " + wanted)
 	}
-	return planChange(env, a.Name, wanted, func(saved Saved) { saved.Switches.Set(a.Name, wanted == "enabled") }), nil
+	return planChange(env, a.Name, wanted, func(changes overlay.Changes) { changes.Switches.Set(a.Name, wanted == "enabled") }), nil
 }
 
 func errNoJob(name string) error {
