@@ -40,30 +40,8 @@ func setOperation(ofSets func(a, b *py.Set) *py.Set, ofLists func(c *py.Call, a,
 	}
 }
 
-// index finds values quickly if they can be keys, and by comparing otherwise.
-type index struct {
-	runtime *py.Runtime
-	keys    value.Dict
-	others  value.List
-}
-
-func (x *index) has(item Value) bool {
-	if py.IsHashable(item) {
-		return x.runtime.Contains(&x.keys, item)
-	}
-	return x.runtime.Contains(&x.others, item)
-}
-
-func (x *index) add(item Value) {
-	if py.IsHashable(item) {
-		x.keys.Set(py.Key(item), nil)
-	} else {
-		x.others.Append(item)
-	}
-}
-
 func unique(c *py.Call, items []Value) *value.List {
-	seen := index{runtime: c.Runtime}
+	seen := newIndex(c.Runtime)
 	return keepItems(items, func(item Value) bool {
 		isNew := !seen.has(item)
 		if isNew {
@@ -78,7 +56,7 @@ func membership(c *py.Call, container Value) func(item Value) bool {
 	if py.IsText(container) || is[*value.Dict](container) {
 		return func(item Value) bool { return c.Contains(container, item) }
 	}
-	members := index{runtime: c.Runtime}
+	members := newIndex(c.Runtime)
 	for _, item := range py.Items(container) {
 		members.add(item)
 	}

@@ -70,6 +70,7 @@ type Runtime struct {
 	firstHeap                        uint64
 	depth                            int
 	spareCalls                       *Call
+	measured                         measuredText
 }
 
 // failure is the panic that carries an error to Recover.
