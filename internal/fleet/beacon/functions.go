@@ -7,7 +7,6 @@ import (
 	"brine/internal/fleet/overlay"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
-	"brine/internal/lang/yaml"
 )
 
 // Register adds the functions and states that show and change a minion's beacons.
@@ -35,7 +34,7 @@ func (a Shown) show(data value.Value) (value.Value, error) {
 	if !a.AsYAML {
 		return data, nil
 	}
-	return yaml.Serialize(value.DictOf(settingKey, data), value.DictOf("default_flow_style", false))
+	return overlay.AsSetting(settingKey, data)
 }
 
 // List shows the beacons.

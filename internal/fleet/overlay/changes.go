@@ -6,6 +6,7 @@ import (
 
 	"brine/internal/config"
 	"brine/internal/lang/value"
+	"brine/internal/lang/yaml"
 )
 
 // Enabled is the key that turns one entry on or off or, beside the entries, all of them.
@@ -75,4 +76,9 @@ func flip(written, on value.Value) {
 		}
 		written.Items = append(written.Items, value.DictOf(Enabled, on))
 	}
+}
+
+// AsSetting writes entries as a file of settings would have them.
+func AsSetting(key string, entries value.Value) (string, error) {
+	return yaml.Dump(value.DictOf(key, entries), yaml.DumpOptions{Layout: yaml.Block, Keys: yaml.SortAll, EscapeUnicode: true})
 }

@@ -10,7 +10,6 @@ import (
 	"brine/internal/fleet/overlay"
 	"brine/internal/lang/bind"
 	"brine/internal/lang/value"
-	"brine/internal/lang/yaml"
 )
 
 // Register adds the functions and states that show and change a minion's schedule.
@@ -79,7 +78,7 @@ func (a List) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		seen.Jobs.Set(overlay.Enabled, false)
 	}
 	if a.AsYAML {
-		return yaml.Serialize(value.DictOf("schedule", seen.Jobs), value.DictOf("default_flow_style", false))
+		return overlay.AsSetting(settingKey, seen.Jobs)
 	}
 	return seen.Jobs, nil
 }
