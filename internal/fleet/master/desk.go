@@ -178,7 +178,7 @@ func (d desk) MoveKeys(ctx context.Context, seen []keys.Key, to keys.Status) ([]
 		d.log.Info(function, "id", key.ID, "user", d.user.Recorded())
 		d.hub.Send("salt/key", value.DictOf("id", key.ID, "act", strings.TrimPrefix(function, "key."), "result", true))
 		if key.Status != keys.Denied || to == keys.Accepted {
-			err = errors.Join(err, d.mine.change(ctx, key.ID, call.MineChange{Clear: true}))
+			err = errors.Join(err, d.ChangeMine(ctx, key.ID, call.MineChange{Clear: true}))
 		}
 	}
 	return moved, errors.Join(d.roster.rekey(ctx, moved), err)

@@ -69,6 +69,24 @@ func (d desk) Grains(id string) *value.Dict {
 	return grainsOf(id, d.roster.look(id).facts.Grains)
 }
 
+func (d desk) StoredPillar(id string) *value.Dict {
+	return d.roster.look(id).facts.Pillar.Dict()
+}
+
+func (d desk) Mine(id string) *value.Dict {
+	shared := &value.Dict{}
+	for _, entry := range d.mine.of(id) {
+		if data, err := job.Unpack[value.Value](entry.Data); err == nil {
+			shared.Set(entry.Name, data)
+		}
+	}
+	return shared
+}
+
+func (d desk) ChangeMine(ctx context.Context, id string, change call.MineChange) error {
+	return d.mine.change(ctx, id, change)
+}
+
 func (d desk) Local(ctx context.Context, jid string, journal call.Journal, request job.Call) (job.Result, error) {
 	as, err := d.ownJob(jid)
 	if err != nil {

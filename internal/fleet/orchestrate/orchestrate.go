@@ -36,6 +36,7 @@ func RegisterRunners(r *call.Registry) {
 	call.AddFunction[Resume](r, "state.resume")
 	call.AddQuery[ShowSLS](r, "state.orchestrate_show_sls", "state.orch_show_sls")
 	call.AddFunction[Single](r, "state.orchestrate_single")
+	call.AddFunction[High](r, "state.orchestrate_high")
 	call.AddFunction[UpdateMine](r, "mine.update")
 }
 
@@ -146,13 +147,28 @@ type Single struct {
 
 // Run implements call.Function.
 func (a Single) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	return runStates(ctx, env, "state.single", a.Args, a.Function, a.Name)
+}
+
+// High runs states on the master that are given as data.
+type High struct {
+	Data *value.Dict `salt:"data,required"`
+	Args *value.Dict `salt:"kwargs,extra"`
+}
+
+// Run implements call.Function.
+func (a High) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	return runStates(ctx, env, "state.high", a.Args, a.Data)
+}
+
+func runStates(ctx context.Context, env *call.Env, function string, more *value.Dict, args ...value.Value) (value.Value, error) {
 	master, err := masterOf(ctx)
 	if err != nil {
 		return nil, err
 	}
 	keywords := value.DictOf("concurrent", true)
-	keywords.Update(a.Args)
-	result, err := master.Local(ctx, env.JID, nil, job.Call{Function: "state.single", Args: []value.Value{a.Function, a.Name}, Kwargs: keywords})
+	keywords.Update(more)
+	result, err := master.Local(ctx, env.JID, nil, job.Call{Function: function, Args: args, Kwargs: keywords})
 	result.Value = value.DictOf(env.ID, result.Value)
 	return result, err
 }

@@ -18,6 +18,16 @@ func (Update) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	return true, masterOf(ctx).FetchGit(ctx, env.Function == "git_pillar.update")
 }
 
+// ClearFileLists has nothing to do, since each job sees the master's files as they are.
+type ClearFileLists struct {
+	_ bind.Ignored `salt:"saltenv backend"`
+}
+
+// Run implements call.Function.
+func (ClearFileLists) Run(context.Context, *call.Env) (value.Value, error) {
+	return &value.Dict{}, nil
+}
+
 // Environments lists those of the master's files.
 type Environments struct{}
 

@@ -11,8 +11,11 @@ import (
 	"brine/internal/fleet/wire"
 	"brine/internal/job"
 	"brine/internal/lang/value"
+	"brine/internal/modules/config"
 	"brine/internal/modules/event"
+	"brine/internal/modules/http"
 	"brine/internal/modules/mine"
+	"brine/internal/modules/test"
 	"brine/internal/store/sqlstore"
 )
 
@@ -33,6 +36,11 @@ type Master interface {
 	Pillar(ctx context.Context, id string, grains *value.Dict, request call.PillarRequest) (*value.Dict, error)
 	// Grains returns those that a minion last reported.
 	Grains(id string) *value.Dict
+	// StoredPillar returns the pillar that a minion was last given.
+	StoredPillar(id string) *value.Dict
+	// Mine returns all that a minion has shared, whoever it lets read it.
+	Mine(id string) *value.Dict
+	ChangeMine(ctx context.Context, id string, change call.MineChange) error
 	// Local runs an execution function on the master's own machine, as part of the job jid. journal may be nil.
 	Local(ctx context.Context, jid string, journal call.Journal, request job.Call) (job.Result, error)
 	// Resume gives a runner's return: by waiting for it, from the store, or by running an interrupted orchestration again.
@@ -94,9 +102,17 @@ func Register(r *call.Registry) {
 	call.AddQuery[Present](r, "manage.present", "manage.list_state", "manage.joined", "manage.allowed", "manage.alived", "manage.reaped")
 	call.AddQuery[NotPresent](r, "manage.not_present", "manage.list_not_state", "manage.not_joined",
 		"manage.not_allowed", "manage.not_alived", "manage.not_reaped")
-	call.AddQuery[CachedGrains](r, "cache.grains")
+	call.AddQuery[Cached](r, "cache.grains", "cache.pillar", "cache.mine")
+	call.AddFunction[ClearMine](r, "cache.clear_mine")
+	call.AddFunction[ClearMineEntry](r, "cache.clear_mine_func")
+	call.AddQuery[Setting](r, "config.get")
+	call.AddQuery[config.Stored](r, "sdb.get")
+	call.AddFunction[http.Query](r, "http.query")
+	call.AddFunction[test.Arg](r, "test.arg")
+	call.AddFunction[Sleep](r, "test.sleep")
 	call.AddQuery[ShowPillar](r, "pillar.show_pillar")
 	call.AddFunction[Update](r, "fileserver.update", "git_pillar.update")
+	call.AddQuery[ClearFileLists](r, "fileserver.clear_file_list_cache")
 	call.AddQuery[Environments](r, "fileserver.envs")
 	call.AddQuery[FileList](r, "fileserver.file_list", "fileserver.dir_list")
 	call.AddQuery[mine.Get](r, "mine.get")
