@@ -34,6 +34,7 @@ import (
 	"brine/internal/modules/kmod"
 	"brine/internal/modules/locale"
 	"brine/internal/modules/log"
+	"brine/internal/modules/loop"
 	"brine/internal/modules/match"
 	"brine/internal/modules/mine"
 	"brine/internal/modules/module"
@@ -107,6 +108,7 @@ func modules() *call.Registry {
 		kmod.Register,
 		locale.Register,
 		log.Register,
+		loop.Register,
 		match.Register,
 		mine.Register,
 		module.Register,

@@ -25,12 +25,18 @@ import (
 var kinds = [...]string{modulesKind, statesKind, grainsKind, utilsKind, runnersKind}
 
 // Salt has these kinds too. A tree that has files of one is told that they do nothing here.
-const otherKinds = "beacons clouds engines executors log_handlers matchers output pillar proxymodules renderers returners sdb serializers thorium tops"
+const (
+	minionsKinds = "beacons clouds engines executors log_handlers matchers output proxymodules renderers returners sdb serializers thorium"
+	otherKinds   = minionsKinds + " pillar tops wrapper"
+)
 
 func registerSync(r *call.Registry) {
 	call.AddFunction[Sync](r, "saltutil.sync_all")
 	for _, kind := range kinds {
 		call.AddFunction[Sync](r, "saltutil.sync_"+kind)
+	}
+	for kind := range strings.FieldsSeq(otherKinds) {
+		call.AddQuery[SyncUnsupported](r, "saltutil.sync_"+kind)
 	}
 	call.AddQuery[ListSynced](r, "saltutil.list_extmods")
 }
@@ -52,10 +58,8 @@ type Sync struct {
 // Run implements call.Function.
 func (a Sync) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	var err error
-	if len(a.Saltenv) == 0 {
-		if a.Saltenv, err = assignedEnvs(ctx, env); err != nil {
-			return nil, err
-		}
+	if a.Saltenv, err = a.envs(ctx, env); err != nil {
+		return nil, err
 	}
 	if kind := strings.TrimPrefix(env.Function, "saltutil.sync_"); kind != "all" {
 		return a.syncKind(ctx, env, kind)
@@ -68,13 +72,37 @@ func (a Sync) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 			err = errors.Join(err, kindErr)
 		}
 	}
-	for kind := range strings.FieldsSeq(otherKinds) {
+	listed := otherKinds
+	if env.Config.Role == config.Minion && env.Config.Text("file_client") != "local" {
+		listed = minionsKinds
+	}
+	for kind := range strings.FieldsSeq(listed) {
 		changed.Set(kind, value.NewList())
 	}
 	return changed, err
 }
 
-func assignedEnvs(ctx context.Context, env *call.Env) ([]string, error) {
+// SyncUnsupported is for a kind of Python that Brine does not load. It fails if the tree has any.
+type SyncUnsupported Sync
+
+// Run implements call.Function.
+func (a SyncUnsupported) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	envs, err := Sync(a).envs(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	kind := strings.TrimPrefix(env.Function, "saltutil.sync_")
+	sources, err := treeSources(ctx, env, kind, envs)
+	if len(sources) > 0 {
+		return nil, bridge{}.Unsupported("_" + kind)
+	}
+	return value.NewList(), err
+}
+
+func (a Sync) envs(ctx context.Context, env *call.Env) ([]string, error) {
+	if len(a.Saltenv) > 0 {
+		return a.Saltenv, nil
+	}
 	if env.Saltenv != "" || env.Config.Role == config.Master {
 		return []string{env.SourceEnv()}, nil
 	}

@@ -23,5 +23,6 @@ cases:
     check: test -z "$(grep db ../etc/grains)"
 not_convergent:
   grains.exists: only checks
+  loop.*: calls a function on every run
   module.*: calls a function on every run, or whenever a watched state changes
   test.*: gives a fixed result, and changes nothing

@@ -4,7 +4,9 @@ package match
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"brine/internal/call"
 	"brine/internal/compile/target"
@@ -18,6 +20,7 @@ func Register(r *call.Registry) {
 		call.AddQuery[Match](r, "match."+kind)
 	}
 	call.AddQuery[FilterBy](r, "match.filter_by")
+	call.AddQuery[IfElse](r, "match.ifelse")
 	call.AddQuery[SearchBy](r, "match.search_by")
 }
 
@@ -83,10 +86,8 @@ func (a SearchBy) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	return found, nil
 }
 
-// FilterBy returns the value of the first target in a table that this machine matches.
-type FilterBy struct {
-	// Lookup maps targets to values.
-	Lookup *value.Dict `salt:"lookup,required"`
+// Choice is the arguments of a function that chooses a value by target.
+type Choice struct {
 	// Kind is the type of the targets.
 	Kind string `salt:"tgt_type" default:"compound"`
 	// ID is matched in place of this machine's.
@@ -95,6 +96,27 @@ type FilterBy struct {
 	Merge *value.Dict `salt:"merge"`
 	// MergeLists adds to lists in that merge rather than replacing them.
 	MergeLists bool `salt:"merge_lists"`
+}
+
+// merged lays Merge over the value that was chosen for a target.
+func (a Choice) merged(expression, chosen value.Value) (value.Value, error) {
+	switch dict, isDict := chosen.(*value.Dict); {
+	case a.Merge.Len() == 0:
+	case isDict:
+		value.MergeInto(dict, a.Merge.Clone(), a.MergeLists)
+	case chosen == nil:
+		chosen = a.Merge
+	default:
+		return nil, fmt.Errorf("to take `merge`, the value for %s %w", value.Repr(expression), bind.Mismatch("a dict", chosen))
+	}
+	return chosen, nil
+}
+
+// FilterBy returns the value of the first target in a table that this machine matches.
+type FilterBy struct {
+	// Lookup maps targets to values.
+	Lookup *value.Dict `salt:"lookup,required"`
+	Choice
 	// Default is the key to use if none matches.
 	Default string `salt:"default" default:"default"`
 }
@@ -106,19 +128,37 @@ func (a FilterBy) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !matched {
-			continue
+		if matched {
+			return a.merged(expression, chosen)
 		}
-		switch dict, isDict := chosen.(*value.Dict); {
-		case a.Merge.Len() == 0:
-		case isDict:
-			value.MergeInto(dict, a.Merge.Clone(), a.MergeLists)
-		case chosen == nil:
-			chosen = a.Merge
-		default:
-			return nil, fmt.Errorf("to take `merge`, the value for %s %w", value.Repr(expression), bind.Mismatch("a dict", chosen))
-		}
-		return chosen, nil
 	}
 	return a.Lookup.At(a.Default), nil
+}
+
+// IfElse returns the value after the first condition that holds. Templates also have it as `ifelse`.
+type IfElse struct {
+	// Args are conditions and values in turn, and then the value for when none holds. A condition is a target, or true or false.
+	Args []value.Value `salt:"args,rest"`
+	Choice
+}
+
+// Run implements call.Function.
+func (a IfElse) Run(ctx context.Context, env *call.Env) (value.Value, error) {
+	if len(a.Args)%2 == 0 {
+		return nil, errors.New("each condition needs a value, and one more value must come last")
+	}
+	last := len(a.Args) - 1
+	for pair := range slices.Chunk(a.Args[:last], 2) {
+		holds, isBool := pair[0].(bool)
+		if !isBool {
+			var err error
+			if holds, err = matches(ctx, env, a.Kind, value.Str(pair[0]), a.ID, ""); err != nil {
+				return nil, err
+			}
+		}
+		if holds {
+			return a.merged(pair[0], pair[1])
+		}
+	}
+	return a.Args[last], nil
 }
