@@ -21,7 +21,7 @@ func (r *run) announce(ctx context.Context, env *call.Env, outcome *result, numb
 	if mask := env.Masker(); mask != nil {
 		data.Set("ret", call.MaskValue(data.At("ret"), mask))
 	}
-	tag := "salt/state_result/" + env.ID + "/"
+	tag := "salt/state_result/" + env.JID + "/" + env.ID + "/"
 	if name, named := asked.(string); named && name != "" {
 		tag += name
 	} else if value.Truthy(asked) {

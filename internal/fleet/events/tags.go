@@ -31,7 +31,11 @@ func CheckMinionTag(tag, minion string) error {
 	switch area := parts[1]; {
 	case parts[0] != "salt":
 		allowed = tag != "minion_start" && tag != "syndic_start" && !strings.HasPrefix(tag, SyndicPrefix)
-	case area == "minion" || area == "beacon" || area == "state_result":
+	case area == "state_result" && isDigits(parts[2]):
+		allowed = parts[3] == minion
+	case area == "state_result":
+		allowed = parts[2] == minion // That of a minion of 0.1.0, which leaves the jid out.
+	case area == "minion" || area == "beacon":
 		// A glob's * also matches slashes, so salt/minion/ID/x/start would pass for a start.
 		allowed = parts[2] == minion && (area != "minion" || !strings.HasSuffix(tag, "/start"))
 	case area == "job":
@@ -43,6 +47,15 @@ func CheckMinionTag(tag, minion string) error {
 		return fmt.Errorf("the tag %q is kept for the master or for another minion", tag)
 	}
 	return nil
+}
+
+// JobOf returns the jid in the tag of a state's event, or "".
+func JobOf(tag string) string {
+	parts := append(strings.Split(tag, "/"), "", "")
+	if parts[0] == "salt" && (parts[1] == "state_result" || parts[1] == "job") && isDigits(parts[2]) {
+		return parts[2]
+	}
+	return ""
 }
 
 func isDigits(text string) bool {

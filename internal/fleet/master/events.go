@@ -97,6 +97,9 @@ func (s *session) event(ctx context.Context, sent wire.Event) (wire.None, error)
 			data = value.DictOf("data", data, "pretag", nil, "cmd", "_minion_event")
 		}
 		data.Update(value.DictOf("id", s.id, "tag", sent.Tag))
+		if jid := events.JobOf(sent.Tag); jid != "" {
+			data.Set("jid", jid)
+		}
 		return data
 	})
 	return wire.None{}, nil
@@ -163,7 +166,7 @@ func (t *tracker) announceOutcome(jid string, record *job.Job, target job.Target
 // describeOrigin gives what a return's event says of its job.
 func describeOrigin(record *job.Job) *value.Dict {
 	request := record.Request
-	described := value.DictOf("fun", request.Calls.Function(), "fun_args", request.Calls.Arguments())
+	described := value.DictOf("fun", request.Calls.Function(), "fun_args", request.Calls.Arguments(), "user", record.User)
 	if record.Schedule != "" {
 		described.Set("schedule", record.Schedule)
 	}
