@@ -23,6 +23,7 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\nb: [\n":               "x.conf:",
 		"a: 1\nsudo_user: app\n":     `x.conf:2:1: the setting "sudo_user" is not supported`,
+		"grains_blacklist: [ipv6]\n": `x.conf:1:1: the setting "grains_blacklist" is not supported`,
 		"- a\n":                      "x.conf:1:1: the file must be a dict",
 		"include: minion.d/x.conf\n": "include each other",
 	} {

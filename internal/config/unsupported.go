@@ -12,10 +12,10 @@ import (
 const (
 	unsupportedAnywhere = `hgfs_remotes svnfs_remotes minionfs_mountpoint
 		module_dirs states_dirs grains_dirs render_dirs utils_dirs decrypt_pillar
-		state_aggregate snapper_states engines ssl fips_mode`
-	unsupportedOnMinion = `reactor sudo_user return
+		state_aggregate global_state_conditions snapper_states engines ssl fips_mode`
+	unsupportedOnMinion = `reactor sudo_user return id_function grains_blacklist grains_refresh_pre_exec multifunc_ordered
 		verify_master_pubkey_sign source_address source_interface_name source_publish_port proxy_host`
-	unsupportedOnMaster = `master_tops event_return
+	unsupportedOnMaster = `master_tops event_return enable_ssh_minions
 		open_mode autosign_grains_dir`
 	// Brine always keeps jobs, and each minion's grains and pillar, on the master.
 	alwaysOnMaster = `job_cache minion_data_cache`

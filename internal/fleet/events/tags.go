@@ -21,6 +21,9 @@ func CheckTag(tag string) error {
 	return nil
 }
 
+// OldStartTag is the tag of every minion's start, by which older reactors know it.
+const OldStartTag = "minion_start"
+
 // CheckMinionTag refuses a tag that would pass for the master's, or for another minion's.
 func CheckMinionTag(tag, minion string) error {
 	if err := CheckTag(tag); err != nil {
@@ -30,7 +33,7 @@ func CheckMinionTag(tag, minion string) error {
 	var allowed bool
 	switch area := parts[1]; {
 	case parts[0] != "salt":
-		allowed = tag != "minion_start" && tag != "syndic_start" && !strings.HasPrefix(tag, SyndicPrefix)
+		allowed = tag != OldStartTag && tag != "syndic_start" && !strings.HasPrefix(tag, SyndicPrefix)
 	case area == "state_result" && isDigits(parts[2]):
 		allowed = parts[3] == minion
 	case area == "state_result":

@@ -106,14 +106,30 @@ func (s *session) event(ctx context.Context, sent wire.Event) (wire.None, error)
 }
 
 // started is told once by each run of a daemon, so a master's restart does not look like that of every minion.
-func (s *session) started(ctx context.Context, none wire.None) (wire.None, error) {
+func (s *session) started(ctx context.Context, start wire.Start) (wire.None, error) {
 	if err := s.roster.spendOnEvent(ctx, s.id, 0); err != nil {
-		return none, err
+		return wire.None{}, err
 	}
 	tag := startTag(s.id)
 	said := "Minion " + s.id + " started at " + time.Now().Format(time.ANSIC)
-	s.hub.Send(tag, value.DictOf("id", s.id, "data", said, "tag", tag, "pretag", nil, "cmd", "_minion_event"))
-	return none, nil
+	data := value.DictOf("id", s.id, "data", said, "tag", tag, "pretag", nil, "cmd", "_minion_event")
+	if len(start.Grains) > 0 {
+		stored := grainsOf(s.id, s.roster.look(s.id).facts.Grains)
+		chosen := &value.Dict{}
+		for _, name := range start.Grains {
+			if grain, ok := stored.Get(name); ok {
+				chosen.Set(name, grain)
+			}
+		}
+		data.Set("grains", chosen)
+	}
+	if start.AlsoOldTag {
+		old := data.Copy()
+		old.Set("tag", events.OldStartTag)
+		s.hub.Send(events.OldStartTag, old)
+	}
+	s.hub.Send(tag, data)
+	return wire.None{}, nil
 }
 
 func (s *session) announceAuth(id string, status keys.Status) {

@@ -90,6 +90,7 @@ func (l *lead) start() {
 	l.work.Go(l.maintain)
 	l.work.Go(l.react)
 	l.work.Go(l.keepSchedule)
+	l.work.Go(l.announcePresence)
 }
 
 func (l *lead) close() error {

@@ -37,8 +37,8 @@ func (d desk) Presence(ctx context.Context, kind string, target value.Value, pin
 	var pinging sync.WaitGroup
 	for i, id := range ids {
 		found[i].ID = id
-		daemon := d.roster.ready(id)
-		if daemon == nil || !daemon.conn.Alive() {
+		daemon := d.connectedDaemon(id)
+		if daemon == nil {
 			continue
 		}
 		found[i].Up, found[i].Version = true, daemon.version
@@ -49,6 +49,13 @@ func (d desk) Presence(ctx context.Context, kind string, target value.Value, pin
 	}
 	pinging.Wait()
 	return found, err
+}
+
+func (l *lead) connectedDaemon(id string) *session {
+	if daemon := l.roster.ready(id); daemon != nil && daemon.conn.Alive() {
+		return daemon
+	}
+	return nil
 }
 
 func (d desk) AwaitReconnections(ctx context.Context) error {

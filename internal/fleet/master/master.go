@@ -60,6 +60,9 @@ type settings struct {
 	OrderMasters bool          `salt:"order_masters"`
 	// SyndicWait is how long a syndic has to list a job's targets.
 	SyndicWait time.Duration `salt:"syndic_wait" default:"5"`
+	// TellPresence sends an event every PresenceInterval that lists the connected minions.
+	TellPresence     bool          `salt:"presence_events"`
+	PresenceInterval time.Duration `salt:"loop_interval" default:"60"`
 }
 
 // leader is the lead as a master reaches it: a *lead, or through a *cluster.

@@ -1,10 +1,12 @@
 package master
 
 import (
+	"slices"
 	"time"
 
 	"brine/internal/fleet/overlay"
 	"brine/internal/fleet/schedule"
+	"brine/internal/lang/value"
 )
 
 // keepSchedule runs the runners of the setting `schedule`, until the master stops.
@@ -21,4 +23,27 @@ func (l *lead) keepSchedule() {
 	for clock.Set(wanted, time.Now()); sleep(l.ctx, time.Second); {
 		clock.Tick(time.Now())
 	}
+}
+
+// announcePresence tells at intervals which minions are connected, and which have come or gone, until the master stops.
+func (l *lead) announcePresence() {
+	var before []string
+	for l.settings.TellPresence && sleep(l.ctx, max(l.settings.PresenceInterval, time.Second)) {
+		present := slices.DeleteFunc(slices.Clone(l.keys.Accepted()), func(id string) bool { return l.connectedDaemon(id) == nil })
+		if !slices.Equal(present, before) {
+			l.hub.Send("salt/presence/change", value.DictOf("new", without(present, before), "lost", without(before, present)))
+		}
+		l.hub.Send("salt/presence/present", value.DictOf("present", value.ListOf(present)))
+		before = present
+	}
+}
+
+func without(ids, sortedOthers []string) *value.List {
+	left := value.NewList()
+	for _, id := range ids {
+		if _, found := slices.BinarySearch(sortedOthers, id); !found {
+			left.Append(id)
+		}
+	}
+	return left
 }

@@ -2,6 +2,7 @@ package minion
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -100,6 +101,20 @@ func (m *Minion) refresh(ctx context.Context, none wire.None) (wire.None, error)
 		return none, err
 	}
 	return none, m.facts.settle(ctx, m.inJob)
+}
+
+// rereadGrains troubles the master, which renders the pillar again, only if they have changed.
+func (m *Minion) rereadGrains() {
+	before, _ := m.facts.packedGrains() // Any that can be packed are then a change.
+	refreshErr := m.facts.Set.Refresh(m.working)
+	after, err := m.facts.packedGrains()
+	if err == nil && !slices.Equal(before, after) {
+		m.facts.markStale()
+		err = m.facts.settle(m.working, m.untilAnswered)
+	}
+	if err := errors.Join(refreshErr, err); err != nil && m.working.Err() == nil {
+		m.log.Error("cannot read the grains again", "error", err)
+	}
 }
 
 // pillars implements call.Pillars with the master's.

@@ -39,6 +39,9 @@ type settings struct {
 	TopFile       string   `salt:"top_file"`
 	MineEnabled   bool     `salt:"mine_enabled" default:"true"`
 	MineMinutes   float64  `salt:"mine_interval" default:"60"`
+	GrainsMinutes float64  `salt:"grains_refresh_every"`
+	StartGrains   []string `salt:"start_event_grains"`
+	OldStartTag   bool     `salt:"enable_legacy_startup_events" default:"true"`
 }
 
 // Minion is one process's use of a minion's key. Use it for either Serve or Call, once.

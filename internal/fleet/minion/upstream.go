@@ -2,6 +2,7 @@ package minion
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"brine/internal/call"
@@ -57,17 +58,30 @@ func (u upstream) once(ctx context.Context, try func(*bus.Link) error) (err erro
 	return err
 }
 
-// announceStart tells the master that the daemon is up, and from then on keeps its mine fresh.
+// announceStart tells the master that the daemon is up, and from then on keeps its grains and mine fresh.
 func (m *Minion) announceStart() {
-	if _, err := wire.Started.Ask(m.working, m.untilAnswered, wire.None{}); err != nil && m.working.Err() == nil {
+	start := wire.Start{Grains: m.settings.StartGrains, AlsoOldTag: m.settings.OldStartTag}
+	if _, err := wire.Started.Ask(m.working, m.untilAnswered, start); err != nil && m.working.Err() == nil {
 		m.log.Warn("cannot tell the master that the minion has started", "error", err)
 	}
-	for m.settings.MineEnabled && m.settings.MineMinutes > 0 {
-		m.runUnrecorded(job.Call{Function: "mine.update"})
+	if minutes := math.Abs(m.settings.GrainsMinutes); minutes > 0 {
+		go m.repeat(minutes, m.rereadGrains)
+	}
+	if m.settings.MineEnabled && m.settings.MineMinutes > 0 {
+		updateMine := func() { m.runUnrecorded(job.Call{Function: "mine.update"}) }
+		updateMine()
+		m.repeat(m.settings.MineMinutes, updateMine)
+	}
+}
+
+// repeat acts after each wait of some minutes, until the daemon stops.
+func (m *Minion) repeat(minutes float64, act func()) {
+	for {
 		select {
 		case <-m.working.Done():
 			return
-		case <-time.After(time.Duration(m.settings.MineMinutes * float64(time.Minute))):
+		case <-time.After(time.Duration(minutes * float64(time.Minute))):
+			act()
 		}
 	}
 }

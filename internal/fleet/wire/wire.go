@@ -43,7 +43,7 @@ const (
 	GetBundle bus.Method[BundleQuery, [][]byte] = "bundle"
 	GetUpload bus.Method[UploadQuery, []byte]   = "upload"
 
-	Started   bus.Method[None, None]                  = "started"
+	Started   bus.Method[Start, None]                 = "started"
 	SendEvent bus.Method[Event, None]                 = "event"
 	Share     bus.Method[call.MineChange, None]       = "share"
 	GetMine   bus.Method[call.MineQuery, *value.Dict] = "mine"
@@ -164,6 +164,14 @@ type Scheduled struct {
 	Name string `msg:"name"`
 	// Metadata is the job's own, if it has any.
 	Metadata job.Packed `msg:"metadata"`
+}
+
+// Start says how the master is to tell that a daemon has started.
+type Start struct {
+	// Grains names those that the event has.
+	Grains []string `msg:"grains"`
+	// AlsoOldTag asks for the same event under the tag minion_start.
+	AlsoOldTag bool `msg:"old_tag"`
 }
 
 // Event is one that the sender fires.
