@@ -40,11 +40,13 @@ type Repository struct {
 	// refs maps "heads/NAME" and "tags/NAME" to commits, as they were when the stamp had the time seen.
 	refs map[string]string
 	seen time.Time
+	// pinned maps the hashes that were asked for since the last fetch to their commits.
+	pinned map[string]string
 }
 
 func newRepository(cache, address string, interval time.Duration, options []string) *Repository {
 	folder := filepath.Join(cache, "git", fmt.Sprintf("%.16x", sha256.Sum256([]byte(address))))
-	return &Repository{address: address, interval: interval, options: options, folder: folder}
+	return &Repository{address: address, interval: interval, options: options, folder: folder, pinned: map[string]string{}}
 }
 
 // name is the address without any password in it.
@@ -171,12 +173,35 @@ func (r *Repository) Refs(ctx context.Context) (map[string]string, error) {
 	return r.refs, nil
 }
 
+// Pin returns the commit whose hash starts with a text, or "" if there is not just one.
+func (r *Repository) Pin(ctx context.Context, hash string) (string, error) {
+	if hash == "" || strings.Trim(hash, "0123456789abcdef") != "" {
+		return "", nil
+	}
+	r.mutex.Lock()
+	commit := r.pinned[hash]
+	r.mutex.Unlock()
+	if commit != "" {
+		return commit, nil
+	}
+	found, err := r.git(ctx, nil, "rev-list", "--ignore-missing", "--no-walk", hash+"^{commit}", "--")
+	if commit = strings.TrimSpace(found); commit != "" {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.pinned[hash] = commit
+	}
+	return commit, err
+}
+
 // sweep needs the mutex. It touches the folders that are current, so that an old one's time says when it ceased to be.
 func (r *Repository) sweep() {
 	current := map[string]bool{}
-	for _, commit := range r.refs {
-		current[commit] = true
+	for _, commits := range []map[string]string{r.refs, r.pinned} {
+		for _, commit := range commits {
+			current[commit] = true
+		}
 	}
+	clear(r.pinned)
 	trees, _ := filepath.Glob(filepath.Join(r.folder, "trees", "*"))
 	for _, tree := range trees {
 		commit, _, _ := strings.Cut(filepath.Base(tree), "-")

@@ -1,13 +1,9 @@
 package gitfs
 
 import (
-	"cmp"
-	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +13,6 @@ import (
 	"brine/internal/call"
 	"brine/internal/config"
 	"brine/internal/lang/bind"
-	"brine/internal/lang/glob"
-	"brine/internal/lang/pyre"
 	"brine/internal/lang/value"
 )
 
@@ -45,6 +39,8 @@ type Options struct {
 	OnlyMapped bool        `salt:"disable_saltenv_mapping"`
 	// Env is the environment of a pillar's branch.
 	Env string `salt:"env"`
+	// Includes lets a pillar's files use those of the other remotes of its environment.
+	Includes bool `salt:"includes" default:"true"`
 
 	Interval  time.Duration `salt:"update_interval" default:"60"`
 	User      string        `salt:"user"`
@@ -53,7 +49,7 @@ type Options struct {
 	Key       string        `salt:"privkey"`
 	VerifyTLS bool          `salt:"ssl_verify" default:"true"`
 
-	_ bind.Ignored     `salt:"name pubkey provider global_lock branch includes"`
+	_ bind.Ignored     `salt:"name pubkey provider global_lock branch"`
 	_ bind.Unsupported `salt:"passphrase refspecs proxy"`
 }
 
@@ -122,77 +118,4 @@ func ForEach(list value.Value, each func(address string, listed value.Value) err
 		}
 	}
 	return nil
-}
-
-func (o Options) admits(saltenv string) bool {
-	fits := func(pattern string) bool {
-		regex, err := pyre.Compile(`^(?:`+pattern+`)\Z`, 0)
-		if err == nil {
-			if match, _ := regex.Search(saltenv); match != nil {
-				return true
-			}
-		}
-		return glob.Match(pattern, saltenv)
-	}
-	return (len(o.Allowed) == 0 || slices.ContainsFunc(o.Allowed, fits)) && !slices.ContainsFunc(o.Denied, fits)
-}
-
-// kinds lists the folders of refs that count, in order.
-func (o Options) kinds() []string {
-	if o.RefTypes == nil {
-		return []string{"heads/", "tags/"}
-	}
-	var kinds []string
-	for _, name := range o.RefTypes {
-		if kind := map[string]string{"branch": "heads/", "tag": "tags/"}[name]; kind != "" {
-			kinds = append(kinds, kind)
-		}
-	}
-	return kinds
-}
-
-// Environments lists those that the remote has, with base first.
-func (r *Remote) Environments(ctx context.Context) ([]string, error) {
-	refs, err := r.Refs(ctx)
-	_, mapped := call.Listed(r.Mapped)
-	names := append([]string{"base"}, mapped.Names()...)
-	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		kind, name, _ := strings.Cut(ref, "/")
-		if name != r.Base && !r.OnlyMapped && slices.Contains(r.kinds(), kind+"/") && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return !r.admits(name) }), err
-}
-
-// Folder returns the files of an environment, or "" if the remote does not have it.
-func (r *Remote) Folder(ctx context.Context, saltenv string) (string, error) {
-	_, mapped := call.Listed(r.Mapped)
-	_, own := call.Listed(mapped.At(saltenv))
-	text := func(name string) string {
-		given, _ := own.At(name).(string)
-		return given
-	}
-	if !r.admits(saltenv) || r.OnlyMapped && saltenv != "base" && !mapped.Has(saltenv) && r.Everywhere == "" {
-		return "", nil
-	}
-	branch := saltenv
-	if saltenv == "base" {
-		branch = r.Base
-	}
-	return r.FolderOf(ctx, cmp.Or(r.Everywhere, text("ref"), branch), cmp.Or(text("root"), r.Root), cmp.Or(text("mountpoint"), r.Mountpoint))
-}
-
-// FolderOf returns the files of a branch or a tag, or else of the fallback, or "" if there is neither.
-func (r *Remote) FolderOf(ctx context.Context, ref, root, mountpoint string) (string, error) {
-	refs, err := r.Refs(ctx)
-	inside := func(folder string) string { return path.Clean("/" + strings.TrimPrefix(folder, "salt://"))[1:] }
-	for _, name := range []string{ref, r.Fallback} {
-		for _, kind := range r.kinds() {
-			if commit := refs[kind+name]; commit != "" {
-				return r.Checkout(ctx, commit, inside(root), inside(mountpoint))
-			}
-		}
-	}
-	return "", err
 }

@@ -72,7 +72,9 @@ func (r *run) addFiles(ctx context.Context, pillar *value.Dict, picks []top.Pick
 func (r *run) renderFile(ctx context.Context, pick top.Pick, variables *value.Dict) *value.Dict {
 	file, path, err := r.tree.ReadSLS(ctx, pick.Saltenv, pick.SLS)
 	if errors.Is(err, fs.ErrNotExist) {
-		if !pick.IgnoreMissing && len(r.files.Folders(pick.Saltenv)) > 0 {
+		if !r.files.Has(pick.Saltenv) {
+			r.fail(missingError{fmt.Errorf("%s: the pillar has no environment '%s'", pick.Position, pick.Saltenv)})
+		} else if !pick.IgnoreMissing && len(r.files.Folders(pick.Saltenv)) > 0 {
 			r.fail(missingError{fmt.Errorf("%s: the pillar SLS '%s' is not available in env '%s'", pick.Position, pick.SLS, pick.Saltenv)})
 		}
 		return nil

@@ -164,6 +164,12 @@ func (r *Roots) allFolders(ctx context.Context, saltenv string) ([]folder, error
 	return append(local, checkouts...), nil
 }
 
+// Has reports whether the local folders make up an environment, though it may have no files. There is always base.
+func (r *Roots) Has(saltenv string) bool {
+	_, dynamic := r.folders[anyEnv]
+	return dynamic || saltenv == "base" || slices.Contains(r.envs, saltenv)
+}
+
 // Folders returns the local folders of an environment, with wildcards expanded.
 func (r *Roots) Folders(saltenv string) []string {
 	patterns, listed := r.folders[saltenv]

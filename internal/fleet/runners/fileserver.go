@@ -2,6 +2,7 @@ package runners
 
 import (
 	"context"
+	"slices"
 
 	"brine/internal/call"
 	"brine/internal/lang/bind"
@@ -34,7 +35,7 @@ type Environments struct{}
 // Run implements call.Function.
 func (Environments) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	names, err := env.Files.Environments(ctx)
-	return value.ListOf(names), err
+	return value.ListOf(slices.Sorted(slices.Values(names))), err
 }
 
 // FileList lists an environment's files or, as fileserver.dir_list, its folders.
