@@ -196,14 +196,21 @@ func (x *exchange) body() (text string, data value.Value, err error) {
 	return text, data, err
 }
 
+// formData reads the fields arg and kwarg as a command line would, and leaves the rest as text.
 func formData(text string) (*value.Dict, error) {
 	fields, err := url.ParseQuery(text)
 	data := &value.Dict{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if given := fields[name]; len(given) == 1 {
-			data.Set(name, given[0])
+		given := value.ListOf(fields[name])
+		if name == "arg" || name == "kwarg" {
+			for i, word := range fields[name] {
+				given.Items[i] = yaml.ParseArgument(word)
+			}
+		}
+		if len(given.Items) == 1 && name != "arg" {
+			data.Set(name, given.Items[0])
 		} else {
-			data.Set(name, value.ListOf(given))
+			data.Set(name, given)
 		}
 	}
 	return data, err

@@ -202,7 +202,7 @@ func (c command) onMaster(ctx context.Context, master operator.Service, user str
 	}
 	result := runners.ResultOf(wanted.Function, returned)
 	if c.Full {
-		return describe(jid, result), nil
+		return value.DictOf("tag", "salt/run/"+jid+"/ret", "data", describe(jid, result), "retcode", result.Retcode), nil
 	}
 	return result.Value, nil
 }
