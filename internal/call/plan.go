@@ -21,7 +21,7 @@ type State interface {
 
 // Watcher is a State with an action for when something that it watches or listens to has changed.
 type Watcher interface {
-	// Watch plans that action. changed names the states that set it off, as "module: ID".
+	// Watch plans that action. changed names the watched states that set it off, as "module: ID".
 	Watch(ctx context.Context, env *Env, changed []string) (Plan, error)
 }
 

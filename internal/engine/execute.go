@@ -155,7 +155,11 @@ func (e *execution) converge(ctx context.Context, state call.State) {
 	}
 	if watches && len(e.changed) > 0 && e.status != failed && (stillWatch || e.changes.Len() == 0) {
 		own := e.changes
-		plan, err := watcher.Watch(ctx, e.env, e.changed)
+		watched := e.changed
+		if e.listener {
+			watched = nil
+		}
+		plan, err := watcher.Watch(ctx, e.env, watched)
 		e.carryOut(ctx, plan, err)
 		if own.Len() > 0 {
 			own.Update(e.changes)
