@@ -17,6 +17,8 @@ const (
 func defaults(dir string, role Role) *value.Dict {
 	settings := value.DictOf(
 		"__role", string(role),
+		// Formulas choose by this how to read their parameters.
+		"__cli", "salt-"+string(role),
 		"config_dir", dir,
 		"conf_file", filepath.Join(dir, string(role)),
 		"default_include", string(role)+".d/*.conf",

@@ -132,7 +132,7 @@ func Serve(ctx context.Context, registry *call.Registry, folder string, from io.
 func (a *agent) setup(_ context.Context, settings Settings) (Place, error) {
 	<-a.linked
 	values := settings.Values.Copy()
-	values.Update(value.DictOf("id", settings.ID, "__cli", "salt-ssh"))
+	values.Update(value.DictOf("id", settings.ID, "__cli", "salt-call", "__master_opts__", value.DictOf("__cli", "salt-ssh")))
 	// Each login's data stays beside its binary. A user that sudo made cannot write there, and uses its home.
 	if data := a.dataFolder(); a.folder != "" && os.MkdirAll(data, 0o700) == nil {
 		values.Set("root_dir", data)
