@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"brine/internal/fleet/acl"
@@ -107,29 +108,38 @@ func (s *session) event(ctx context.Context, sent wire.Event) (wire.None, error)
 
 // started is told once by each run of a daemon, so a master's restart does not look like that of every minion.
 func (s *session) started(ctx context.Context, start wire.Start) (wire.None, error) {
-	if err := s.roster.spendOnEvent(ctx, s.id, 0); err != nil {
+	var grains job.Packed
+	if len(start.Grains) > 0 {
+		grains = s.roster.look(s.id).facts.Grains
+	}
+	if err := s.roster.spendOnEvent(ctx, s.id, grains.PlainSize()); err != nil {
 		return wire.None{}, err
 	}
-	tag := startTag(s.id)
 	said := "Minion " + s.id + " started at " + time.Now().Format(time.ANSIC)
-	data := value.DictOf("id", s.id, "data", said, "tag", tag, "pretag", nil, "cmd", "_minion_event")
-	if len(start.Grains) > 0 {
-		stored := grainsOf(s.id, s.roster.look(s.id).facts.Grains)
-		chosen := &value.Dict{}
-		for _, name := range start.Grains {
-			if grain, ok := stored.Get(name); ok {
-				chosen.Set(name, grain)
-			}
-		}
-		data.Set("grains", chosen)
+	data := value.DictOf("id", s.id, "data", said, "pretag", nil, "cmd", "_minion_event")
+	if grains != nil {
+		data.Set("grains", only(grains.Dict(), start.Grains))
 	}
+	tags := []string{startTag(s.id)}
 	if start.AlsoOldTag {
-		old := data.Copy()
-		old.Set("tag", events.OldStartTag)
-		s.hub.Send(events.OldStartTag, old)
+		tags = slices.Insert(tags, 0, events.OldStartTag)
 	}
-	s.hub.Send(tag, data)
+	for _, tag := range tags {
+		tagged := data.Copy()
+		tagged.Set("tag", tag)
+		s.hub.Publish(tag, grains.PlainSize(), tagged.Clone)
+	}
 	return wire.None{}, nil
+}
+
+func only(all *value.Dict, names []string) *value.Dict {
+	chosen := &value.Dict{}
+	for _, name := range names {
+		if item, ok := all.Get(name); ok {
+			chosen.Set(name, item)
+		}
+	}
+	return chosen
 }
 
 func (s *session) announceAuth(id string, status keys.Status) {

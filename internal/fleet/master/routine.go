@@ -27,13 +27,15 @@ func (l *lead) keepSchedule() {
 
 // announcePresence tells at intervals which minions are connected, and which have come or gone, until the master stops.
 func (l *lead) announcePresence() {
+	const bytesPerID = 64
 	var before []string
 	for l.settings.TellPresence && sleep(l.ctx, max(l.settings.PresenceInterval, time.Second)) {
 		present := slices.DeleteFunc(slices.Clone(l.keys.Accepted()), func(id string) bool { return l.connectedDaemon(id) == nil })
 		if !slices.Equal(present, before) {
-			l.hub.Send("salt/presence/change", value.DictOf("new", without(present, before), "lost", without(before, present)))
+			change := value.DictOf("new", without(present, before), "lost", without(before, present))
+			l.hub.Publish("salt/presence/change", bytesPerID*max(len(present), len(before)), change.Clone)
 		}
-		l.hub.Send("salt/presence/present", value.DictOf("present", value.ListOf(present)))
+		l.hub.Publish("salt/presence/present", bytesPerID*len(present), value.DictOf("present", value.ListOf(present)).Clone)
 		before = present
 	}
 }
