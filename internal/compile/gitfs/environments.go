@@ -11,6 +11,7 @@ import (
 	"brine/internal/call"
 	"brine/internal/lang/glob"
 	"brine/internal/lang/pyre"
+	"brine/internal/lang/value"
 )
 
 // fullHash is the length of a commit's whole name.
@@ -44,8 +45,7 @@ func (o Options) kinds() []string {
 }
 
 // mappedOption returns an environment's own ref, root or mountpoint, or "".
-func (o Options) mappedOption(saltenv, name string) string {
-	_, mapped := call.Listed(o.Mapped)
+func mappedOption(mapped *value.Dict, saltenv, name string) string {
 	_, own := call.Listed(mapped.At(saltenv))
 	given, _ := own.At(name).(string)
 	return given
@@ -58,7 +58,7 @@ func (r *Remote) Environments(ctx context.Context) ([]string, error) {
 	names := append([]string{"base"}, slices.DeleteFunc(mapped.Names(), func(name string) bool { return name == "base" })...)
 	taken := map[string]bool{r.Base: true}
 	for _, name := range names {
-		taken[name], taken[r.mappedOption(name, "ref")] = true, true
+		taken[name], taken[mappedOption(mapped, name, "ref")] = true, true
 	}
 	for _, ref := range slices.Sorted(maps.Keys(refs)) {
 		kind, name, _ := strings.Cut(ref, "/")
@@ -76,7 +76,7 @@ func (r *Remote) Folder(ctx context.Context, saltenv string) (string, error) {
 	if !r.admits(saltenv) || r.OnlyMapped && saltenv != "base" && !mapped.Has(saltenv) && r.Everywhere == "" {
 		return "", nil
 	}
-	ref := cmp.Or(r.Everywhere, r.mappedOption(saltenv, "ref"))
+	ref := cmp.Or(r.Everywhere, mappedOption(mapped, saltenv, "ref"))
 	if ref == "" && saltenv == "base" {
 		ref = r.Base
 	}
@@ -86,8 +86,8 @@ func (r *Remote) Folder(ctx context.Context, saltenv string) (string, error) {
 	if commit == "" {
 		return "", err
 	}
-	root := cmp.Or(r.mappedOption(saltenv, "root"), r.Root)
-	mountpoint := cmp.Or(r.mappedOption(saltenv, "mountpoint"), r.Mountpoint)
+	root := cmp.Or(mappedOption(mapped, saltenv, "root"), r.Root)
+	mountpoint := cmp.Or(mappedOption(mapped, saltenv, "mountpoint"), r.Mountpoint)
 	return r.Checkout(ctx, commit, inside(root), inside(mountpoint))
 }
 
@@ -113,7 +113,7 @@ func (r *Remote) commitOf(ctx context.Context, ref string, byHash bool) (string,
 	}
 	commit := named(ref)
 	if commit == "" && byHash {
-		if commit, err = r.Pin(ctx, ref); err != nil {
+		if commit, err = r.pin(ctx, ref); err != nil {
 			return "", err
 		}
 	}

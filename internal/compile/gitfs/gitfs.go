@@ -173,8 +173,8 @@ func (r *Repository) Refs(ctx context.Context) (map[string]string, error) {
 	return r.refs, nil
 }
 
-// Pin returns the commit whose hash starts with a text, or "" if there is not just one.
-func (r *Repository) Pin(ctx context.Context, hash string) (string, error) {
+// pin returns the commit whose hash starts with a text, or "" if there is not just one.
+func (r *Repository) pin(ctx context.Context, hash string) (string, error) {
 	if hash == "" || strings.Trim(hash, "0123456789abcdef") != "" {
 		return "", nil
 	}

@@ -53,11 +53,11 @@ func (a List) Run(ctx context.Context, env *call.Env) (value.Value, error) {
 	case err != nil:
 		return nil, err
 	case a.FromPillar && a.Others:
-		return a.show(seen.all)
+		return a.show(seen.All)
 	case a.FromPillar:
-		return a.show(seen.fromPillar.Copy())
+		return a.show(seen.FromPillar.Copy())
 	case a.Others:
-		return a.show(seen.changes.Over(env.Config, settingKey, nil))
+		return a.show(seen.Changes.Over(env.Config, settingKey, nil))
 	}
 	return a.show(&value.Dict{})
 }

@@ -13,25 +13,17 @@ import (
 
 // view is a machine's beacons as they now are.
 type view struct {
-	env        *call.Env
-	changes    overlay.Changes
-	all        *value.Dict
-	fromPillar *value.Dict
+	overlay.View
+	env *call.Env
 }
 
 func look(ctx context.Context, env *call.Env) (view, error) {
-	pillar, err := env.Pillar(ctx)
-	if err != nil {
-		return view{}, err
-	}
-	changes, err := File(env.Config).Read()
-	seen := view{env: env, changes: changes, all: changes.Over(env.Config, settingKey, pillar)}
-	seen.fromPillar, _ = pillar.At(settingKey).(*value.Dict)
-	return seen, err
+	seen, err := File(env.Config).Look(ctx, env, settingKey)
+	return view{View: seen, env: env}, err
 }
 
 func (v view) has(name string) bool {
-	return name != overlay.Enabled && v.all.Has(name)
+	return name != overlay.Enabled && v.All.Has(name)
 }
 
 func (v view) planEdit(subject, done string, edit func(overlay.Changes)) call.Plan {
@@ -45,7 +37,7 @@ func (v view) planEdit(subject, done string, edit func(overlay.Changes)) call.Pl
 
 // planChange is planEdit for one beacon.
 func (v view) planChange(name, done string, edit func(overlay.Changes)) (call.Plan, error) {
-	if v.fromPillar.Has(name) {
+	if v.FromPillar.Has(name) {
 		return call.Plan{}, fmt.Errorf("the beacon %q comes from the pillar: change it there", name)
 	}
 	plan := v.planEdit("Beacon "+name, done, edit)
@@ -64,12 +56,12 @@ func (v view) planPresent(name string, wanted value.Value) (call.Plan, error) {
 	switch {
 	case !v.has(name):
 		return v.planChange(name, "added", set)
-	case value.Equal(v.all.At(name), wanted):
+	case value.Equal(v.All.At(name), wanted):
 		return call.Unchanged("Job " + name + " in correct state")
 	}
 	plan, err := v.planChange(name, "modified", set)
 	if err == nil {
-		plan.Changes = value.DictOf("diff", diff.Unified(asLines(v.all.At(name)), asLines(wanted)))
+		plan.Changes = value.DictOf("diff", diff.Unified(asLines(v.All.At(name)), asLines(wanted)))
 	}
 	return plan, err
 }
@@ -100,7 +92,7 @@ func (v view) planSwitch(name string, on bool) (call.Plan, error) {
 		return call.Blocked(errNoBeacon(name))
 	}
 	done := describeSwitch(on)
-	_, keywords := call.Listed(v.all.At(name))
+	_, keywords := call.Listed(v.All.At(name))
 	if isOn := !keywords.Has(overlay.Enabled) || value.Truthy(keywords.At(overlay.Enabled)); isOn == on {
 		return call.Unchanged("Beacon " + name + " is already " + done + ".")
 	}
@@ -130,7 +122,7 @@ func (v view) andSave(name string, plan call.Plan) (call.Plan, error) {
 		return call.Plan{}, err
 	}
 	settings := v.env.Config
-	isSaved := value.Equal(saved.Over(settings, settingKey, nil).At(name), v.changes.Over(settings, settingKey, nil).At(name))
+	isSaved := value.Equal(saved.Over(settings, settingKey, nil).At(name), v.Changes.Over(settings, settingKey, nil).At(name))
 	if plan.Apply == nil && isSaved {
 		return plan, nil
 	}

@@ -34,13 +34,8 @@ type view struct {
 }
 
 func look(ctx context.Context, env *call.Env) (view, error) {
-	pillar, err := env.Pillar(ctx)
-	if err != nil {
-		return view{}, err
-	}
-	changes, err := File(env.Config).Read()
-	seen := view{Schedule: Of(env.Config, pillar, changes)}
-	seen.fromPillar, _ = pillar.At(settingKey).(*value.Dict)
+	found, err := File(env.Config).Look(ctx, env, settingKey)
+	seen := view{Schedule: sortOut(found.All), fromPillar: found.FromPillar}
 	for _, written := range seen.Jobs.All() {
 		if dict, ok := written.(*value.Dict); ok && !dict.Has("enabled") {
 			dict.Set("enabled", true)

@@ -38,7 +38,11 @@ func isReserved(name string) bool {
 
 // Of returns the schedule that changes make of the settings' and the pillar's. pillar may be nil.
 func Of(settings *config.Config, pillar *value.Dict, changes overlay.Changes) Schedule {
-	jobs := changes.Over(settings, settingKey, pillar)
+	return sortOut(changes.Over(settings, settingKey, pillar))
+}
+
+// sortOut tells the jobs from the keys that stand beside them.
+func sortOut(jobs *value.Dict) Schedule {
 	merged := Schedule{Jobs: &value.Dict{}, Enabled: jobs.At(overlay.Enabled) != false, shared: &value.Dict{}}
 	for key, written := range jobs.All() {
 		name := value.Str(key)
